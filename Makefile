@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test test-gpu bench bench-gpu
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/penguins.py
@@ -12,6 +12,13 @@ test: .venv/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -q
+
+# On a GPU where there is one, and otherwise in Triton's interpreter.
+test-gpu: .venv/test-gpu.installed
+	$(BIN)/pytest -q -n logical --maxprocesses 8 --device cuda tests/test_shards.py tests/gpu
+
+bench-gpu: .venv/bench-gpu.installed
+	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
 bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks $(ARGS)

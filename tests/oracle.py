@@ -47,3 +47,19 @@ def blobs(n, d, groups, seed=0, spread=3.0):
     return rng.normal(size=(groups, d))[rng.integers(groups, size=n)] * spread + rng.normal(
         size=(n, d)
     )
+
+
+# Rows that are hard on a screen in low precision.
+KINDS = {
+    "blobs": lambda rng, n, d: blobs(n, d, 12, rng.integers(99)),
+    "ties": lambda rng, n, d: rng.integers(3, size=(n, d)).astype(float),
+    "offset": lambda rng, n, d: 1e9 + rng.normal(size=(n, d)),
+    "tight and far apart": lambda rng, n, d: (
+        rng.integers(2, size=(n, 1)) + 1e-7 * rng.random((n, d))
+    ),
+    "heavy tails": lambda rng, n, d: rng.standard_cauchy((n, d)) ** 3,
+    "all magnitudes": lambda rng, n, d: (
+        rng.normal(size=(n, d)) * 10.0 ** rng.integers(-30, 30, (n, 1))
+    ),
+    "a line": lambda rng, n, d: rng.random((n, 1)) * rng.normal(size=d),
+}

@@ -6,32 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from oracle import KINDS
 
 from kentroid.data.narrow import NarrowAssigner
 from kentroid.data.rows import Rows, round_up
 from kentroid.data.space import Space
 from kentroid.data.sums import RunningSums
 from kentroid.data.wide import WideAssigner
+from kentroid.distance import Metric
 
 PATHS = {
     "narrow": lambda rows, first, labels: NarrowAssigner(rows, len(first), labels),
     "a bound a centre": lambda *args: WideAssigner(*args, budget=10**9),
     "shared bounds": lambda rows, *args: WideAssigner(rows, *args, budget=64 * rows.n_rows),
     "no bounds": lambda *args: WideAssigner(*args, budget=0),
-}
-
-KINDS = {
-    "blobs": lambda rng, n, d: oracle.blobs(n, d, 12, rng.integers(99)),
-    "ties": lambda rng, n, d: rng.integers(3, size=(n, d)).astype(float),
-    "offset": lambda rng, n, d: 1e9 + rng.normal(size=(n, d)),
-    "tight and far apart": lambda rng, n, d: (
-        rng.integers(2, size=(n, 1)) + 1e-7 * rng.random((n, d))
-    ),
-    "heavy tails": lambda rng, n, d: rng.standard_cauchy((n, d)) ** 3,
-    "all magnitudes": lambda rng, n, d: (
-        rng.normal(size=(n, d)) * 10.0 ** rng.integers(-30, 30, (n, 1))
-    ),
-    "a line": lambda rng, n, d: rng.random((n, 1)) * rng.normal(size=d),
 }
 
 
@@ -46,7 +34,7 @@ def problems(draw):
 
 
 def engine(path, X, first, weights=None):
-    space = Space.around(X)
+    space = Space.around(X, metric=Metric())
     rows, centers = Rows(X, space, threads=2), space.enter(first)
     labels = np.full(round_up(len(X), 32), len(first), np.uint32)
     sums = RunningSums(rows, weights, labels, centers)

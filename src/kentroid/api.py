@@ -51,7 +51,7 @@ def steps(
     A step has `labels`, the `centers` computed from them, their `inertia`, and `n_changed`.
     The parameters are those of `KMeans`.
     """
-    X = as_matrix(X)
+    X = as_matrix(X, gpu=True)
     settings = fit.Settings(k, init, max_iter=max_iter, tol=0)
     return fit.iterate(_problem(X, sample_weight, settings), settings, as_generator(random_state))
 
@@ -70,7 +70,7 @@ def kmeans_plusplus(
     Each centre is the best of `n_local_trials` draws, by default 2 + ln(n_clusters).
     `x_squared_norms` is accepted as in scikit-learn, and not needed.
     """
-    X = as_matrix(X)
+    X = as_matrix(X, gpu=True)
     if n_local_trials is not None:
         require_integer("n_local_trials", n_local_trials, 1)
     if x_squared_norms is not None and len(x_squared_norms) != X.shape[0]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .inputs import is_sparse, require_choice, require_finite
+from .inputs import as_dense, is_sparse, require_choice, require_finite
 
 NAMES = "euclidean", "cosine", "haversine"
 EARTH_RADIUS_KM = 6371.0088  # the IUGG's mean radius
@@ -46,9 +46,10 @@ class Metric:
 
     def embed(self, centers: np.ndarray) -> np.ndarray:
         if self.name == "haversine":
-            return _from_degrees(centers, "The centres")
+            return _from_degrees(as_dense(centers), "The centres")
         if self.name != "cosine":
             return centers
+        centers = as_dense(centers)
         scales = _inverse_lengths(centers)
         if not scales.all():
             raise ValueError(f"Centre {scales.argmin()} is all zeros, so it has no cosine.")
@@ -57,7 +58,7 @@ class Metric:
     def restore(self, centers: np.ndarray) -> np.ndarray:
         if self.name != "haversine":
             return centers
-        x, y, z = centers.T
+        x, y, z = as_dense(centers).T
         return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
 
     @property

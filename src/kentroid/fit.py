@@ -8,17 +8,24 @@ import numpy as np
 
 from . import lloyd
 from .data import Data, Totals
-from .data.loading import data_of, for_all_rows, rows_of
 from .data.memory import MemoryShard
-from .data.rows import Rows
 from .distance import Metric
-from .inputs import as_centers, require_choice, require_finite, require_integer, require_number
+from .inputs import (
+    as_answer,
+    as_centers,
+    as_dense,
+    require_choice,
+    require_finite,
+    require_integer,
+    require_number,
+)
 from .model import Model
 from .outliers import Spread
 from .search import EFFORTS, search
 from .search.inliers import rough_inliers
 from .seeding import STARTS, Canopy, Start
 from .selection import Choice, choose
+from .stores import Store, open_store
 
 Progress = Callable[[int, float, int], None]  # iterations so far, the cost, rows that moved
 
@@ -33,6 +40,7 @@ class Settings:
     effort: str = "auto"
     metric: Any = "euclidean"
     trim: float = 0
+    device: Any = None
 
     def __post_init__(self) -> None:
         require_integer("n_clusters", self.n_clusters, 1)
@@ -91,7 +99,7 @@ class Problem:
 
     X: Any
     weights: np.ndarray | None
-    rows: Rows
+    store: Store
     data: Data
 
     @classmethod
@@ -103,8 +111,10 @@ class Problem:
         threads: int,
         centers: np.ndarray | None = None,
     ) -> "Problem":
-        rows = rows_of(X, Metric.of(settings.metric), threads, weights, centers)
-        return cls(X, weights, rows, data_of(rows, weights, X.dtype, settings.trim))
+        store = open_store(
+            X, Metric.of(settings.metric), threads, weights, centers, settings.device
+        )
+        return cls(X, weights, store, store.data(settings.trim))
 
     @classmethod
     def to_fit(
@@ -119,12 +129,12 @@ class Problem:
     def as_given(self, part: MemoryShard) -> Any:
         """The rows of a part of the data, as the user would recognise them."""
         positions = np.arange(part.rows.n_rows)
-        if part.rows.X is self.rows.X:
+        if part.rows.X is self.X:
             return self.X[part.rows.in_matrix(positions)]
         return self.data.space.leave(part.rows.take(positions), self.data.center_dtype)
 
     def labels(self) -> np.ndarray:
-        return for_all_rows(self.rows, self.data.labels(), -1)
+        return self.store.labels(self.data)
 
 
 def fit(
@@ -184,10 +194,10 @@ def iterate(problem: Problem, settings: Settings, rng: np.random.Generator) -> I
     def each_step() -> Iterator[Step]:
         before = np.full(problem.X.shape[0], -1)
         for run in lloyd.iterations(data, centers, lloyd.Rule(settings.max_iter, settings.tol)):
-            labels = problem.labels().copy()
+            labels = np.array(problem.labels())
             n_changed = int(np.count_nonzero(labels != before))
             before[:] = labels
-            means = data.space.leave(run.centers, data.center_dtype)
+            means = as_dense(data.space.leave(run.centers, data.center_dtype))
             yield Step(labels, means, float(data.space.unscale_cost(run.cost)), n_changed)
 
     return each_step()
@@ -204,8 +214,9 @@ def start_of(X: Any, settings: Settings) -> Start:
         centers = init
         if callable(init):
             require_finite(X)  # or the callable would be blamed for it
-            centers = init(X, k, np.random.RandomState(rng.integers(2**32)))
-        return data.space.enter(as_centers(centers, "init", (k, data.n_columns)))
+            centers = init(as_answer(X), k, np.random.RandomState(rng.integers(2**32)))
+        centers = as_centers(centers, "init", (k, X.shape[1]))
+        return data.space.enter(centers if data.is_on_gpu else as_dense(centers))
 
     return given
 
@@ -215,29 +226,26 @@ def finish(
 ) -> Result:
     """Round the centres to what users get, and only then take labels and cost."""
     data, space = problem.data, problem.data.space
-    shard, shown = data.in_hand(), space.leave(centers, data.center_dtype)
-    shard.is_last_pass = True
-    totals = data.assign(space.enter(shown))
+    shown = space.leave(centers, data.center_dtype)
+    totals = data.assign(space.enter(shown), once=True)
     if refill and not totals.weights.all():
         shown = space.leave(lloyd.assign(data, space.enter(shown))[0], data.center_dtype)
         totals = data.assign(space.enter(shown))
     if space.metric.name == "haversine":
         totals = _restore_lone_places(problem, shown, totals)
     labels, k = problem.labels(), len(centers)
-    sampled, distances, weights = shard.spread(max(2000, 40 * k))
+    sampled, distances, weights = data.spread(max(2000, 40 * k))
     spread = Spread(sampled, distances / space.scale, weights, totals.weights, len(labels))
     data.forget()
-    sizes = (
-        totals.weights if problem.weights is None else np.bincount(labels + 1, minlength=k + 1)[1:]
-    )
+    sizes = totals.weights if problem.weights is None else data.sizes()
     return Result(
-        model=Model(shown, space.metric, shard.cutoff / space.scale, spread),
+        model=Model(as_dense(shown), space.metric, data.shards[0].cutoff / space.scale, spread),
         labels=labels,
         sizes=sizes.astype(np.int64),
         inertia=float(space.unscale_cost(totals.cost)),
         n_iter=n_iter,
-        # Under a function, the run has already assigned the rows to these very centres.
-        converged=converged or (totals.n_changed == 0 and not space.metric.function),
+        # A stream's batch, or a run under a function, has already met these very centres.
+        converged=converged or (refill and totals.n_changed == 0 and not space.metric.function),
         n_occupied=int(np.count_nonzero(totals.weights)),
     )
 

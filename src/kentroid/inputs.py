@@ -2,6 +2,7 @@
 
 import numbers
 import sys
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,27 @@ def is_sparse(X: Any) -> bool:
     return bool(sparse and sparse.issparse(X))
 
 
+def is_on_device(X: Any) -> bool:
+    """Whether it is a `DeviceArray`, which is what `as_matrix` makes of rows on a GPU."""
+    module = sys.modules.get("kentroid.gpu.array")
+    return isinstance(X, getattr(module, "DeviceArray", ()))
+
+
+def require_gpu_extra() -> None:
+    missing = [name for name in ("torch", "triton") if not find_spec(name)]
+    if missing:
+        raise ValueError(
+            f"The GPU needs {' and '.join(missing)}. Install kentroid with its 'gpu' extra."
+        )
+
+
 def as_dense(X: Any) -> np.ndarray:
     return X if isinstance(X, np.ndarray) else X.toarray()
+
+
+def as_answer(values: Any) -> Any:
+    """In the user's own kind of array."""
+    return values.native() if is_on_device(values) else values
 
 
 def require_finite(X: Any, first_row: int = 0, name: str = "X") -> None:
@@ -39,22 +59,29 @@ def require_finite(X: Any, first_row: int = 0, name: str = "X") -> None:
             row = int(np.searchsorted(X.indptr, entry, side="right")) - 1
             require_finite(X[[row]].toarray(), first_row + row, name)
         return
-    step = max(_BLOCK_VALUES // X.shape[1], 1)
+    step = max(_BLOCK_VALUES * (64 if is_on_device(X) else 1) // X.shape[1], 1)
     for start in range(0, len(X), step):
         finite = np.isfinite(X[start : start + step])
         if not finite.all():
-            row, column = (int(at) for at in np.argwhere(~finite)[0])
-            what = "NaN" if np.isnan(X[start + row, column]) else "infinity"
-            raise BadValueError(what, first_row + start + row, column, name)
+            row = start + int(finite.all(axis=1).argmin())
+            values = np.asarray(X[row])
+            column = int(np.isfinite(values).argmin())
+            what = "NaN" if np.isnan(values[column]) else "infinity"
+            raise BadValueError(what, first_row + row, column, name)
 
 
-def as_matrix(X: Any, name: str = "X") -> Any:
+def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
     """A 2-D array of real numbers, `X` itself where it already is one, or a CSR matrix.
+
+    Rows on a GPU become a `DeviceArray`, for callers that say they can work there.
 
     NaN and infinity are left for the first pass over the rows to find.
     """
     if is_sparse(X):
         return _as_csr(X, name)
+    if _is_cuda(X):
+        return _as_device_matrix(X, name, gpu)
+    X = _from_tensor(X)
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
         row, column = np.argwhere(X.mask)[0]
         raise BadValueError("a masked value", int(row), int(column), name)
@@ -66,6 +93,35 @@ def as_matrix(X: Any, name: str = "X") -> Any:
         raise ValueError(f"{name} holds {matrix.dtype} values. Convert them to numbers first.")
     # Wider floats have no reader.
     return matrix if np.can_cast(matrix.dtype, np.float64) else _to_float64(matrix, name)
+
+
+def _is_cuda(X: Any) -> bool:
+    return getattr(X, "is_cuda", hasattr(type(X), "__cuda_array_interface__")) is True
+
+
+def _from_tensor(X: Any) -> Any:
+    """A Torch tensor's or a CuPy array's values, on the host. NumPy has no bfloat16."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(X, torch.Tensor):
+        return (X.float() if X.dtype == torch.bfloat16 else X).numpy(force=True)
+    return X.get() if _is_cuda(X) else X
+
+
+def _as_device_matrix(X: Any, name: str, is_welcome: bool) -> Any:
+    if not is_welcome:
+        raise ValueError(
+            f"{name} is on a GPU, but this runs on the CPU. Copy it to the host first."
+        )
+    require_gpu_extra()
+    from .gpu.array import DeviceArray
+
+    matrix = DeviceArray.of(X)
+    if len(matrix.shape) != 2 or not matrix.size or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must be a matrix of real numbers with rows and columns. "
+            f"It has shape {matrix.shape} and dtype {X.dtype}."
+        )
+    return matrix
 
 
 def _as_csr(X: Any, name: str) -> Any:
@@ -116,7 +172,9 @@ def _to_float64(matrix: np.ndarray, name: str) -> np.ndarray:
 
 
 def as_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) -> np.ndarray:
-    matrix = as_dense(as_matrix(centers, name))
+    """An array, or a `DeviceArray` for centres on a GPU."""
+    matrix = as_matrix(centers, name, gpu=True)
+    matrix = as_dense(matrix) if is_sparse(matrix) else matrix
     if shape and matrix.shape != shape:
         axis = int(len(matrix) == shape[0])
         raise ValueError(
@@ -133,7 +191,7 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if np.ma.is_masked(sample_weight):
         sample_weight = sample_weight.astype(np.float64).filled(np.nan)
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.asarray(_from_tensor(sample_weight), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold numbers: {error}") from None
     if weights.ndim == 0:

@@ -50,7 +50,7 @@ def assign(data: Data, centers: np.ndarray) -> tuple[np.ndarray, Totals]:
     """
     centers = data.space.project(centers)
     totals = data.assign(centers)
-    for _ in centers:
+    for _ in range(len(centers)):
         if totals.weights.all():
             break
         empty = np.flatnonzero(totals.weights == 0)

@@ -3,12 +3,19 @@
 import numpy as np
 
 from .data import Data
+from .inputs import as_dense, is_on_device
 
 _BLOCK_PAIRS = 1 << 20
+_HOST_WORK = 1 << 21  # multiplications that take about as long as a call to the GPU
 
 
 def best_partners(data: Data, centers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each cluster, the one that is cheapest to merge with, and that cost."""
+    if is_on_device(centers) and len(centers) * centers.size > _HOST_WORK:
+        from .gpu.partners import best_partners as on_device
+
+        return on_device(centers, weights, data.space.origin)
+    centers = as_dense(centers)
     partners, costs = np.empty(len(centers), np.intp), np.empty(len(centers))
     lightness = 1 / np.maximum(weights, 1e-300)
     step = _BLOCK_PAIRS // len(centers) + 1
@@ -62,6 +69,9 @@ def merge_weighted(
         masses[into] += masses[gone]
         share = (masses[gone, 0] / np.where(masses[into, 0] > 0, masses[into, 0], 1))[:, None]
         merged = centers[into] + share * (centers[gone] - centers[into])
-        centers[into] = np.where(share == 1, centers[gone], merged)
-        centers, masses = np.delete(centers, gone, axis=0), np.delete(masses, gone, axis=0)
+        centers[into] = merged
+        if (is_whole := share[:, 0] == 1).any():
+            centers[into[is_whole]] = centers[gone[is_whole]]
+        left = np.delete(np.arange(len(centers)), gone)
+        centers, masses = centers[left], masses[left]
     return centers, masses[:, 0]

@@ -27,14 +27,16 @@ class Data:
     n_columns: int
     center_dtype: np.dtype
     threads: int
+    trim: float = 0  # the share of the weight that an assignment leaves out
+    is_on_gpu: bool = False
 
     def map(self, task: Callable[..., T], *arguments: Sequence[Any]) -> list[T]:
         """Call `task(shard, ...)` on each shard, with that shard's item of each argument."""
         return [task(*each) for each in zip(self.shards, *arguments, strict=True)]
 
-    def assign(self, centers: np.ndarray) -> Totals:
+    def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
         """The totals' means are where the centres should go next."""
-        totals = Totals.merge(self.map(lambda shard: shard.assign(centers)), centers)
+        totals = Totals.merge(self.map(lambda shard: shard.assign(centers, once)), centers)
         places = self.space.project(totals.means, centers)
         return totals if places is totals.means else totals.moved_to(places, centers)
 
@@ -44,6 +46,18 @@ class Data:
     def labels(self) -> np.ndarray:
         parts = self.map(lambda shard: shard.labels())
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def sizes(self) -> np.ndarray:
+        return np.sum(self.map(lambda shard: shard.sizes()), axis=0)
+
+    def members(self, clusters: np.ndarray) -> "Data":
+        """The rows whose last label is marked in these booleans, in place and untrimmed."""
+        return self.of(*self.map(lambda shard: shard.members(clusters)))
+
+    def spread(self, size: int) -> tuple[np.ndarray, ...]:
+        """The label, distance and weight of about `size` rows of the last assignment."""
+        parts = self.map(lambda shard: shard.spread(-(-size * shard.n_rows // self.n_rows)))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def costliest(self, count: int) -> np.ndarray:
         """Up to `count` rows with weight, one for each of the last assignment's highest costs."""
@@ -65,12 +79,13 @@ class Data:
         chances: np.ndarray,
         centers: np.ndarray | None = None,
         evenness: float = 0,
-        keep_sparse: bool = False,
+        as_held: bool = False,
     ) -> Sample | None:
         """One row for each chance in [0, 1), by weight times any cost. None if nothing costs.
 
         Rows come in the order of the chances. Each one's weight is what it stands for in the
-        sample: the reciprocal of how often it is expected, times its own weight.
+        sample: the reciprocal of how often it is expected, times its own weight. The points are
+        an array, unless `as_held` lets them stay sparse or on their device.
         """
         length, owners, targets = self._aim(chances, centers, evenness)
         if not length:
@@ -79,7 +94,7 @@ class Data:
         if len(self.shards) > 1:
             order = np.argsort(np.argsort(owners, kind="stable"))
             sample = Sample(*(field[order] for field in sample))
-        points = sample.points if keep_sparse else as_dense(sample.points)
+        points = sample.points if as_held else as_dense(sample.points)
         return sample._replace(points=points, weights=length / len(chances) / sample.costs)
 
     def draw_by_weight(self, chances: np.ndarray) -> Sample:
@@ -92,10 +107,10 @@ class Data:
     ) -> Sample | None:
         """At most `size` weighted rows that stand for all: every row, where there are no more.
 
-        Very sparse rows stay sparse.
+        They stay sparse, or on their device.
         """
         if self.n_rows > size:
-            return self.draw(spread_chances(size, rng), centers, keep_sparse=True)
+            return self.draw(spread_chances(size, rng), centers, as_held=True)
         return self.everything() if any(self._weigh(centers)) else None
 
     def require_room_for(self, size: int) -> None:
@@ -128,7 +143,7 @@ class Data:
         views = self.map(
             lambda shard, own: shard.view(own, length / size) if len(own) else None, targets
         )
-        return replace(self, shards=[view for view in views if view], n_rows=size)
+        return replace(self, shards=[view for view in views if view], n_rows=size, trim=0)
 
     def spaced(self, count: int) -> np.ndarray:
         """About `count` rows at even steps, whatever they weigh."""
@@ -138,11 +153,14 @@ class Data:
         """Data of other points in the same working space."""
         return self.of(self._shard_of(points, weights))
 
-    def of(self, shard: MemoryShard) -> "Data":
-        return replace(self, shards=[shard], n_rows=shard.rows.n_rows)
+    def of(self, *shards: Shard) -> "Data":
+        """Untrimmed data of other shards in the same working space."""
+        filled, n_rows = [each for each in shards if each.n_rows], sum(s.n_rows for s in shards)
+        is_on_gpu = self.is_on_gpu and not isinstance(shards[0], MemoryShard)
+        return replace(self, shards=filled, n_rows=n_rows, trim=0, is_on_gpu=is_on_gpu)
 
     def distances_between(self, points: Any, others: np.ndarray) -> np.ndarray:
-        return self._shard_of(points).distances(others, np.float64)
+        return self._shard_of(points).distances(as_dense(others), np.float64)
 
     def at_hand(self) -> MemoryShard | None:
         """The one shard, where all rows are in this process."""
@@ -162,7 +180,9 @@ class Data:
         return shard is None or shard.arithmetic is dense
 
     def _shard_of(self, points: Any, weights: np.ndarray | None = None) -> MemoryShard:
-        rows = Rows(points, self.space.inside(), self.threads)
+        rows = Rows(
+            points if is_sparse(points) else as_dense(points), self.space.inside(), self.threads
+        )
         weights = None if weights is None else read_only(weights)
         return MemoryShard(rows, weights, arithmetic=sparse if is_sparse(points) else None)
 

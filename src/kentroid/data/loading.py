@@ -1,5 +1,6 @@
 """From a user's matrix to rows in a working space."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,26 @@ from .rows import Rows
 from .space import Space
 from .sparse import is_very_sparse
 
+NO_COSINE = "Every row with weight is all zeros, so none has a cosine."
+
 
 def center_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+
+
+def space_of(
+    matrix: Any, metric: Metric, weights: np.ndarray | None, centers: np.ndarray | None
+) -> Space:
+    """One that suits the embedded rows with weight, and any centres."""
+    beside = [] if centers is None else [centers]
+    if metric.name in ("cosine", "callable"):
+        return Space.about_zero(matrix.shape[1], metric)
+    if is_very_sparse(matrix):
+        return Space.about_zero(matrix.shape[1], metric, matrix.data, *beside)
+    if weights is not None and not weights.all():
+        present = np.flatnonzero(weights)
+        matrix = matrix[present[:: -(-len(present) // 64)]]
+    return Space.around(matrix, *map(metric.embed, beside), metric=metric)
 
 
 def rows_of(
@@ -25,22 +43,9 @@ def rows_of(
     weights: np.ndarray | None = None,
     centers: np.ndarray | None = None,
 ) -> Rows:
-    """In a space that suits the rows with weight, and any centres.
-
-    Rows that the metric cannot place are left out; `for_all_rows` puts them back.
-    """
+    """Rows that the metric cannot place are left out; `for_all_rows` puts them back."""
     matrix, row_scales = metric.embed_rows(X)
-    beside = [] if centers is None else [centers]
-    if metric.name in ("cosine", "callable"):
-        space = Space.about_zero(X.shape[1], metric)
-    elif is_very_sparse(matrix):
-        space = Space.about_zero(X.shape[1], metric, matrix.data, *beside)
-    else:
-        typical = matrix
-        if weights is not None and not weights.all():
-            present = np.flatnonzero(weights)
-            typical = matrix[present[:: -(-len(present) // 64)]]
-        space = Space.around(typical, *map(metric.embed, beside), metric=metric)
+    space = space_of(matrix, metric, weights, centers)
     subset = None if row_scales is None or row_scales.all() else np.flatnonzero(row_scales)
     return Rows(matrix, space, threads, subset=subset, row_scales=row_scales)
 
@@ -53,17 +58,40 @@ def for_all_rows(rows: Rows, values: np.ndarray, fill: float) -> np.ndarray:
     return everywhere
 
 
-def data_of(rows: Rows, weights: np.ndarray | None, dtype: np.dtype, trim: float = 0) -> Data:
-    if weights is not None and rows.subset is not None:
-        weights = read_only(weights[rows.subset])
-    if not rows.n_rows or (weights is not None and not weights.any()):
-        raise ValueError("Every row with weight is all zeros, so none has a cosine.")
-    shard = without_repeats(MemoryShard(rows, weights, trim))
-    return Data(
-        [shard], rows.space, shard.rows.n_rows, rows.n_columns, center_dtype(dtype), rows.threads
-    )
+class MemoryStore:
+    """Implements `Store`, for the CPU."""
+
+    def __init__(
+        self,
+        X: Any,
+        metric: Metric,
+        threads: int,
+        weights: np.ndarray | None = None,
+        centers: np.ndarray | None = None,
+    ) -> None:
+        self.rows = rows_of(X, metric, threads, weights, centers)
+        self.space, self._weights, self._dtype = self.rows.space, weights, center_dtype(X.dtype)
+
+    def data(self, trim: float) -> Data:
+        rows, weights = self.rows, self._weights
+        if weights is not None and rows.subset is not None:
+            weights = read_only(weights[rows.subset])
+        if not rows.n_rows or (weights is not None and not weights.any()):
+            raise ValueError(NO_COSINE)
+        shard = without_repeats(MemoryShard(rows, weights, trim))
+        return Data(
+            [shard], rows.space, shard.n_rows, rows.n_columns, self._dtype, rows.threads, trim
+        )
+
+    def labels(self, data: Data) -> np.ndarray:
+        return for_all_rows(self.rows, data.labels(), -1)
+
+    def ask(self, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
+        if not self.rows.n_rows:
+            return np.full((self.rows.X.shape[0], *fill.shape), fill)
+        return for_all_rows(self.rows, question(MemoryShard(self.rows)), fill)
 
 
 def in_memory(X: Any, weights: np.ndarray | None, threads: int) -> Data:
     """Untrimmed and Euclidean."""
-    return data_of(rows_of(X, Metric(), threads, weights), weights, X.dtype)
+    return MemoryStore(X, Metric(), threads, weights).data(0)

@@ -11,7 +11,7 @@ from ..kernels.sampling import count_hits
 from . import custom, dense, sparse, trimming
 from .arithmetic import Arithmetic, Assigner, Summer
 from .rows import Rows, round_up
-from .shard import Sample
+from .shard import Sample, scattered_positions
 from .totals import Totals
 
 _BLOCK_ROWS = 1 << 13
@@ -35,19 +35,18 @@ class MemoryShard:
     ) -> None:
         self.rows, self.weights, self.trim = rows, weights, trim
         self.arithmetic = arithmetic or arithmetic_for(rows.X, rows.space.metric.function)
-        self.cutoff = np.inf  # of the last assignment, as a distance
-        self.is_last_pass = False  # then bounds are not worth setting up
+        self.n_rows, self.cutoff = rows.n_rows, np.inf
         self._state: tuple[Assigner, Summer] | None = None
         self._labels = self._counted = self._centers = self._running = self._costs = np.empty(0)
 
-    def assign(self, centers: np.ndarray) -> Totals:
+    def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
         rows, k = self.rows, len(centers)
         if self._state is None or k != len(self._centers):
             self.forget()
             self._labels = no_labels(rows, k)
             self._counted = self._labels.copy() if self.trim else self._labels
             self._state = (
-                self.arithmetic.assigner(rows, centers, self._labels, self.is_last_pass),
+                self.arithmetic.assigner(rows, centers, self._labels, once),
                 self.arithmetic.summer(rows, self.weights, self._counted, centers),
             )
         assigner, sums = self._state
@@ -71,6 +70,12 @@ class MemoryShard:
         """Of `rows`, whichever rows those stand for."""
         labels = self._counted[: self.rows.n_rows].view(np.int32)
         return np.where(labels == len(self._centers), np.int32(-1), labels) if self.trim else labels
+
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.labels() + 1, minlength=len(self._centers) + 1)[1:]
+
+    def members(self, clusters: np.ndarray) -> "MemoryShard":
+        return self.part(np.flatnonzero(np.append(clusters, False)[self.own_labels()]))
 
     def part(self, positions: np.ndarray, weights: np.ndarray | None = None) -> "MemoryShard":
         """Some of the rows in place, untrimmed, with their own weights or others."""
@@ -136,14 +141,11 @@ class MemoryShard:
         while True:
             if size >= n_rows:
                 yield self
-                continue
-            if self.weights is None:
-                batch = self.part(np.sort(rng.integers(n_rows, size=size)))
+            elif self.weights is None:
+                yield self.part(np.sort(rng.integers(n_rows, size=size)))
             else:
                 targets = np.sort(rng.random(size)) * np.nextafter(running[-1], 0)
-                batch = self.part(np.searchsorted(running, targets, side="right"), np.ones(size))
-            batch.is_last_pass = True
-            yield batch
+                yield self.part(np.searchsorted(running, targets, side="right"), np.ones(size))
 
     def spaced(self, count: int) -> np.ndarray:
         return self.rows.take(np.arange(count) * self.rows.n_rows // count)
@@ -171,37 +173,30 @@ class MemoryShard:
         return self._costs[position[0]], self.rows.take(position)[0]
 
     def nearest(self, centers: np.ndarray) -> np.ndarray:
-        """Each row's label, from one pass that keeps no state."""
         labels = no_labels(self.rows, len(centers))
         if not self.arithmetic.assigner(self.rows, centers, labels, once=True).assign(centers):
             self.rows.reject()
-        return labels[: self.rows.n_rows]
+        return labels[: self.rows.n_rows].view(np.int32)
 
-    def costs(self, centers: np.ndarray) -> np.ndarray:
-        """Each row's squared distance to its nearest centre."""
+    def costs(self, centers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         only = len(centers) == 1
-        labels = np.zeros(self.rows.n_rows, np.uint32) if only else self.nearest(centers)
-        costs = self.arithmetic.costs(self.rows, centers, labels)
+        if labels is None:
+            labels = np.zeros(self.rows.n_rows, np.int32) if only else self.nearest(centers)
+        costs = self.arithmetic.costs(self.rows, centers, labels.view(np.uint32))
         if only and not costs.max() < np.inf:
             self.rows.reject()
         return costs
 
     def distances(self, centers: np.ndarray, dtype: Any) -> np.ndarray:
-        """Each row's distance to every centre, without the space's scale."""
         out = self.arithmetic.distances(self.rows, centers, dtype)
         if not out[:, 0].max() < np.inf:
             self.rows.reject()
         return out
 
     def spread(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The label, distance and weight of up to `size` rows of the last assignment."""
         rows, labels, weights = self.rows, self._counted[: self.rows.n_rows], self.weights
         if rows.n_rows > size or self.trim:
-            # Steps of the golden ratio fall into step with no period in the rows.
-            count = min(size, rows.n_rows)
-            offsets = np.arange(count) * 0.6180339887498949
-            positions = (np.arange(count) + (offsets - np.floor(offsets))) * (rows.n_rows / count)
-            positions = np.minimum(positions.astype(np.intp), rows.n_rows - 1)
+            positions = scattered_positions(rows.n_rows, size)
             positions = positions[labels[positions] < len(self._centers)]
             rows, labels = rows.view(positions), labels[positions]
             weights = None if weights is None else weights[positions]

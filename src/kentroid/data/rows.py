@@ -63,12 +63,16 @@ class Rows:
             return np.multiply(as_dense(taken), scales, order="C")
 
     def reject(self) -> NoReturn:
-        """Say why some row has no finite distance."""
-        require_finite(self.X, self.first_row)
-        raise ValueError(
-            "Some rows are over 1e150 times as far from the centres as the others, so their "
-            "squared distances overflow float64. Look for a placeholder such as 1e308."
-        )
+        reject(self.X, self.first_row)
+
+
+def reject(X: Any, first_row: int) -> NoReturn:
+    """Say why some row has no finite distance."""
+    require_finite(X, first_row)
+    raise ValueError(
+        "Some rows are over 1e150 times as far from the centres as the others, so their "
+        "squared distances overflow float64. Look for a placeholder such as 1e308."
+    )
 
 
 def round_up(count: int, multiple: int) -> int:

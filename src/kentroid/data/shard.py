@@ -12,7 +12,7 @@ from .totals import Totals
 
 
 class Sample(NamedTuple):
-    points: Any  # an array, or CSR from very sparse data
+    points: Any  # an array, CSR from very sparse data, or a `DeviceArray`
     indices: np.ndarray  # row numbers in the whole data
     weights: np.ndarray
     costs: np.ndarray  # what the rows were drawn by, beside their weight
@@ -21,14 +21,33 @@ class Sample(NamedTuple):
 class Shard(Protocol):
     """Rows in one place."""
 
-    def assign(self, centers: np.ndarray) -> Totals:
-        """Give each row its nearest centre. Rows whose last label is unknown count as changed."""
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def cutoff(self) -> float:
+        """The distance beyond which the last assignment left rows out."""
+
+    def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
+        """Give each row its nearest centre. Rows whose last label is unknown count as changed.
+
+        With `once`, no more passes follow, so bounds are not worth setting up.
+        """
 
     def forget(self) -> None:
         """Drop the bounds and sums, as before an unrelated start. Labels handed out stay valid."""
 
     def labels(self) -> np.ndarray:
         """Of the last assignment, with -1 for a row left out. The next one may overwrite them."""
+
+    def sizes(self) -> np.ndarray:
+        """How many of the user's rows have each label, whatever they weigh."""
+
+    def members(self, clusters: np.ndarray) -> "Shard":
+        """The rows whose label is marked in these booleans, in place and untrimmed."""
+
+    def spread(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The label, distance and weight of up to `size` rows of the last assignment."""
 
     def costliest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The last assignment's highest costs above 0, each with the first row that has it.
@@ -56,3 +75,20 @@ class Shard(Protocol):
 
     def farthest(self, center: np.ndarray, is_first: bool) -> tuple[float, np.ndarray]:
         """Add one centre to those of the calls before. Give the highest cost now, and its row."""
+
+    def nearest(self, centers: np.ndarray) -> np.ndarray:
+        """Each row's label, from one pass that keeps no state."""
+
+    def costs(self, centers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+        """Each row's squared distance to its nearest centre, which `labels` may already name."""
+
+    def distances(self, centers: np.ndarray, dtype: Any) -> np.ndarray:
+        """Each row's distance to every centre, without the space's scale."""
+
+
+def scattered_positions(n_rows: int, size: int) -> np.ndarray:
+    """Up to `size`. Steps of the golden ratio fall into step with no period in the rows."""
+    count = min(size, n_rows)
+    offsets = np.arange(count) * 0.6180339887498949
+    positions = (np.arange(count) + (offsets - np.floor(offsets))) * (n_rows / count)
+    return np.minimum(positions.astype(np.intp), n_rows - 1)

@@ -11,7 +11,6 @@ from ..inputs import as_dense
 from ..kernels.reading import carrier_dtype
 
 _SAMPLE = 64
-_EUCLIDEAN = Metric()
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,10 @@ class Space:
 
     scale: float
     origin: np.ndarray
-    metric: Metric = _EUCLIDEAN
+    metric: Metric
 
     @classmethod
-    def around(cls, *matrices: Any, metric: Metric = _EUCLIDEAN) -> "Space":
+    def around(cls, *matrices: Any, metric: Metric) -> "Space":
         """A space for the first embedded matrix and any points beside it, from an even sample."""
         carrier = carrier_dtype(matrices[0].dtype)
         samples = [as_dense(X[:: -(-X.shape[0] // _SAMPLE)]) for X in matrices]
@@ -81,7 +80,7 @@ class Space:
         """The nearest places where a centre may be. Points that are there stay, to the bit."""
         if not self.metric.is_spherical:
             return points
-        lengths = np.sqrt(np.einsum("ij,ij->i", points, points)) / self.scale
+        lengths = np.sqrt(squared_lengths(points)) / self.scale
         lengths[abs(lengths - 1) < 1e-13] = 1
         if (lengths == 1).all():
             return points
@@ -91,6 +90,13 @@ class Space:
             anywhere = self.scale * np.eye(1, points.shape[1])
             projected[is_lost] = anywhere if fallback is None else fallback[is_lost]
         return projected
+
+
+def squared_lengths(points: Any) -> np.ndarray:
+    """Of the rows of an array or a `DeviceArray`."""
+    if isinstance(points, np.ndarray):
+        return np.einsum("ij,ij->i", points, points)
+    return (points * points).sum(axis=1)
 
 
 def _magnitude(*arrays: Any) -> int:

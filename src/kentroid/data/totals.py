@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .space import squared_lengths
+
 
 @dataclass(frozen=True)
 class Totals:
-    means: np.ndarray  # an empty cluster's is its centre
+    means: np.ndarray  # an empty cluster's is its centre; from a GPU, a `DeviceArray`
     weights: np.ndarray
     scatter: np.ndarray  # the cost about the mean
     shifts: np.ndarray  # the squared distance from the centre to the mean
@@ -33,10 +35,9 @@ class Totals:
 
     def moved_to(self, places: np.ndarray, centers: np.ndarray) -> "Totals":
         """With these in place of the means, as where centres must stay on a sphere."""
-        offsets, steps = places - self.means, places - centers
-        scatter = self.scatter + self.weights * np.einsum("ij,ij->i", offsets, offsets)
+        scatter = self.scatter + self.weights * squared_lengths(places - self.means)
         return replace(
-            self, means=places, scatter=scatter, shifts=np.einsum("ij,ij->i", steps, steps)
+            self, means=places, scatter=scatter, shifts=squared_lengths(places - centers)
         )
 
     @classmethod
@@ -47,13 +48,14 @@ class Totals:
             weights = merged.weights + part.weights
             share = part.weights / np.where(weights > 0, weights, 1)
             gaps = part.means - merged.means
-            means = np.where(share[:, None] == 1, part.means, merged.means + share[:, None] * gaps)
-            between = merged.weights * share * (gaps**2).sum(axis=1)
+            means = merged.means + share[:, None] * gaps
+            means[share == 1] = part.means[share == 1]
+            between = merged.weights * share * squared_lengths(gaps)
             merged = cls(
                 means,
                 weights,
                 merged.scatter + part.scatter + between,
-                ((means - centers) ** 2).sum(axis=1),
+                squared_lengths(means - centers),
                 merged.costs + part.costs,
                 merged.n_changed + part.n_changed,
             )

@@ -19,7 +19,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..distance import Metric
 from ..fit import Problem, Result, Settings
-from ..inputs import BadValueError, as_centers, as_matrix, as_weights
+from ..inputs import (
+    BadValueError,
+    as_answer,
+    as_centers,
+    as_dense,
+    as_matrix,
+    as_weights,
+    is_on_device,
+)
 from ..model import Model
 from ..threads import count_threads
 
@@ -37,33 +45,34 @@ class CenterEstimator(
 ):
     n_jobs: int | None
     metric: Any
+    device: Any = None  # a parameter of those that can fit on a GPU
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre. Ties go to the lowest index, and rows left out get -1."""
         with self._reading(X) as matrix:
-            return self._model().predict(matrix, count_threads(self.n_jobs))
+            return as_answer(self._model().predict(matrix, *self._hardware()))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's distance to every centre."""
         with self._reading(X) as matrix:
-            return self._model().distances(matrix, count_threads(self.n_jobs))
+            return as_answer(self._model().distances(matrix, *self._hardware()))
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Minus each row's cost at its nearest centre."""
         with self._reading(X) as matrix:
-            return -self._model().costs(matrix, count_threads(self.n_jobs))
+            return as_answer(-self._model().costs(matrix, *self._hardware()))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted cost of all rows that get a label."""
         with self._reading(X) as matrix:
-            scores = -self._model().costs(matrix, count_threads(self.n_jobs), trimmed=True)
+            scores = -as_dense(self._model().costs(matrix, *self._hardware(), trimmed=True))
         weights = as_weights(sample_weight, len(scores))
         return float(scores.sum() if weights is None else (scores * weights).sum(where=weights > 0))
 
     def outliers(self, X: Any) -> np.ndarray:
         """Whether each row is far beyond its cluster's usual distance, or in a tiny remote one."""
         with self._reading(X) as matrix:
-            return self._model().outliers(matrix, count_threads(self.n_jobs))
+            return as_answer(self._model().outliers(matrix, *self._hardware()))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """Fit, and return `labels_`."""
@@ -73,13 +82,16 @@ class CenterEstimator(
         """Fit, and return each row's distance to every centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    def _hardware(self) -> tuple[int, Any]:
+        return count_threads(self.n_jobs), self.device
+
     @contextmanager
-    def _reading(self, X: Any, fitting: bool = False) -> Iterator[Any]:
+    def _reading(self, X: Any, fitting: bool = False, gpu: bool = True) -> Iterator[Any]:
         """X as a matrix, with its columns checked, and named in any error."""
         if not fitting and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         try:
-            matrix = as_matrix(X)
+            matrix = as_matrix(X, gpu=gpu)
             if not fitting:
                 self._note_columns(X, matrix, reset=False)
             yield matrix
@@ -91,7 +103,7 @@ class CenterEstimator(
             raise
 
     def _note_columns(self, X: Any, matrix: np.ndarray, reset: bool) -> None:
-        unnamed = X is matrix and not hasattr(self, "feature_names_in_")
+        unnamed = (X is matrix or is_on_device(matrix)) and not hasattr(self, "feature_names_in_")
         if unnamed and (reset or matrix.shape[1] == self.n_features_in_):
             self.n_features_in_: int = matrix.shape[1]  # the general check costs a small fit's time
         else:
@@ -104,7 +116,7 @@ class CenterEstimator(
         fitted = getattr(self, "_fitted", None) or Model(
             self.cluster_centers_, Metric.of(self.metric)
         )
-        centers = as_centers(self.cluster_centers_, "cluster_centers_")
+        centers = as_dense(as_centers(self.cluster_centers_, "cluster_centers_"))
         if centers.shape[1] != getattr(self, "n_features_in_", centers.shape[1]):
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
         same_k = fitted.spread and len(fitted.spread.cluster_weights) == len(centers)
@@ -134,7 +146,7 @@ class CenterEstimator(
     def _publish(self, result: Result, is_final: bool = True) -> None:
         self._fitted = result.model
         self.cluster_centers_ = result.model.centers
-        self.labels_ = result.labels
+        self.labels_ = as_answer(result.labels)
         self.inertia_ = result.inertia
         self.n_iter_ = result.n_iter
         self.n_clusters_ = len(result.sizes)

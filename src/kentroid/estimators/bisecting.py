@@ -66,7 +66,10 @@ class BisectingKMeans(CenterEstimator):
         settings = self._variant_settings()
         if settings.has_given_centers:
             raise ValueError("init cannot be an array here: each split needs a start of its own.")
-        with self._reading(X, fitting=True) as matrix, progress_bar(bool(self.verbose)) as progress:
+        with (
+            self._reading(X, fitting=True, gpu=False) as matrix,
+            progress_bar(bool(self.verbose)) as progress,
+        ):
             problem = self._problem(matrix, sample_weight, settings)
             data = problem.data
 

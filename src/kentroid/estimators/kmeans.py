@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from .. import fit
 from ..data.loading import center_dtype
-from ..inputs import as_centers, as_generator, require_choice
+from ..inputs import as_centers, as_dense, as_generator, require_choice
 from ..progress import progress_bar
 from .base import CenterEstimator
 
@@ -40,6 +40,9 @@ class KMeans(CenterEstimator):
         The share of the weight to leave out as outliers, with label -1.
     n_jobs : int or None, default=None
         Threads. None takes every core that the process may use, within OMP_NUM_THREADS.
+    device : None, "cpu", "cuda" or such as "cuda:1", default=None
+        None works where the rows are. For a CUDA tensor or a CuPy array, answers with a value for
+        each row are of the same kind.
 
     Attributes
     ----------
@@ -76,6 +79,7 @@ class KMeans(CenterEstimator):
         metric: Any = "euclidean",
         trim: float = 0.0,
         n_jobs: int | None = None,
+        device: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -90,6 +94,7 @@ class KMeans(CenterEstimator):
         self.metric = metric
         self.trim = trim
         self.n_jobs = n_jobs
+        self.device = device
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. A weight of 2 counts a row twice, and 0 leaves it out."""
@@ -100,7 +105,15 @@ class KMeans(CenterEstimator):
         require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         k: Any = 1 if self.n_clusters == "auto" else self.n_clusters
         settings = fit.Settings(
-            k, self.init, self.n_init, self.max_iter, self.tol, self.effort, self.metric, self.trim
+            k,
+            self.init,
+            self.n_init,
+            self.max_iter,
+            self.tol,
+            self.effort,
+            self.metric,
+            self.trim,
+            self.device,
         )
         rng = as_generator(self.random_state)
         with self._reading(X, fitting=True) as matrix, progress_bar(bool(self.verbose)) as progress:
@@ -116,7 +129,7 @@ class KMeans(CenterEstimator):
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:
         """A model that predicts with these centres. Fitting it starts from them."""
-        matrix = as_centers(centers, "centers")
+        matrix = as_dense(as_centers(centers, "centers"))
         own = matrix.astype(center_dtype(matrix.dtype), order="C")
         model = cls(len(own), init=own.copy(), **params)
         model._note_columns(centers, matrix, reset=True)

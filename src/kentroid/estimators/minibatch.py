@@ -79,7 +79,10 @@ class MiniBatchKMeans(CenterEstimator):
         """Find the centres from batches drawn by weight."""
         settings, rng = self._variant_settings(), as_generator(self.random_state)
         batching = self._batching()
-        with self._reading(X, fitting=True) as matrix, progress_bar(bool(self.verbose)) as progress:
+        with (
+            self._reading(X, fitting=True, gpu=False) as matrix,
+            progress_bar(bool(self.verbose)) as progress,
+        ):
             problem, n_rows = self._problem(matrix, sample_weight, settings), matrix.shape[0]
             data = problem.data
             state = begin(data, settings, fit.start_of(matrix, settings), batching.init_size, rng)
@@ -104,7 +107,7 @@ class MiniBatchKMeans(CenterEstimator):
         """Update the centres from one batch, of any size. `labels_` and `inertia_` describe it."""
         settings, is_first = self._variant_settings(), not hasattr(self, "_stream")
         rng = as_generator(self.random_state) if is_first else self._rng
-        with self._reading(X, fitting=is_first) as matrix:
+        with self._reading(X, fitting=is_first, gpu=False) as matrix:
             weights, threads = (
                 as_weights(sample_weight, matrix.shape[0]),
                 count_threads(self.n_jobs),

@@ -49,6 +49,7 @@ def _split(totals: Totals, count: int, noise: np.ndarray, rng: np.random.Generat
     d = totals.means.shape[1]
     spread = np.sqrt(totals.scatter[chosen] / totals.weights[chosen] / d)
     offsets = rng.normal(size=(len(chosen), d)) * spread[:, None] / 20
-    centers = np.concatenate([totals.means, totals.means[chosen] + offsets])
+    centers = totals.means[np.concatenate([np.arange(len(totals.means)), chosen])]
+    centers[len(totals.means) :] += offsets
     centers[chosen] -= offsets
     return centers

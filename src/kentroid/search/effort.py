@@ -14,6 +14,7 @@ class Effort:
     swaps: float  # patience and budget of single swaps, against the balanced effort's
     sample: int  # rows that breathing works on, for each centre
     breaths: int  # up to k = 32, and down to a quarter of it for more centres
+    gpu_breaths: int  # on all rows, where a GPU fits many centres
     listings: int  # of each row's nearest centres, for single-row moves
     sweeps: int  # of single-row moves over the rows
     least_gain: float  # that an iteration over all rows must bring
@@ -36,17 +37,17 @@ class Effort:
 EFFORTS = {
     "fast": Effort(
         seen=300, trials=1, cells=6, cell_rounds=1, swaps=0.05, sample=300, breaths=0,
-        listings=1, sweeps=10, least_gain=1e-2, slow_after=0, stops_when_settled=False,
-        restarts=1, converges=False,
+        gpu_breaths=0, listings=1, sweeps=10, least_gain=1e-2, slow_after=0,
+        stops_when_settled=False, restarts=1, converges=False,
     ),
     "balanced": Effort(
         seen=None, trials=None, cells=24, cell_rounds=2, swaps=1, sample=400, breaths=12,
-        listings=2, sweeps=15, least_gain=1e-4, slow_after=15, stops_when_settled=True,
-        restarts=3, converges=True,
+        gpu_breaths=0, listings=2, sweeps=15, least_gain=1e-4, slow_after=15,
+        stops_when_settled=True, restarts=3, converges=True,
     ),
     "thorough": Effort(
         seen=None, trials=None, cells=64, cell_rounds=4, swaps=30, sample=2000, breaths=48,
-        listings=6, sweeps=56, least_gain=1e-5, slow_after=3, stops_when_settled=False,
-        restarts=12, converges=True,
+        gpu_breaths=12, listings=6, sweeps=56, least_gain=1e-5, slow_after=3,
+        stops_when_settled=False, restarts=12, converges=True,
     ),
 }  # fmt: skip

@@ -9,10 +9,8 @@ from ..seeding.random_rows import random_rows
 
 def inliers(data: Data, centers: np.ndarray) -> Data:
     """The rows that these centres keep, less any cluster small enough to be outliers itself."""
-    shard = data.in_hand()
     weights = data.assign(centers).weights
-    is_kept = np.append(weights > min(shard.trim / 4, 0.1 / len(centers)) * weights.sum(), False)
-    return data.of(shard.part(np.flatnonzero(is_kept[shard.own_labels()])))
+    return data.members(weights > min(data.trim / 4, 0.1 / len(centers)) * weights.sum())
 
 
 def rough_inliers(data: Data, k: int, rng: np.random.Generator) -> Data:

@@ -9,11 +9,13 @@ import numpy as np
 from .. import lloyd
 from ..data import Data
 from ..data.dataset import spread_chances
+from ..inputs import as_dense
 from ..kernels.moves import LISTED, MAX_K
 from ..seeding import Start
 from ..seeding.plusplus import plusplus
 from . import sparse
 from .breathing import breathe, is_settled
+from .crowding import crowded_start
 from .effort import Effort
 from .inliers import inliers, rough_inliers
 from .line import optimal_centers
@@ -24,6 +26,7 @@ _START_ROWS = 2048
 _SMALL_ROWS, _SMALL_VALUES = 2048, 2**17  # single swaps can work on the rows themselves
 _TINY_ROWS, _TINY_VALUES = 1000, 10_000  # the true optimum is within reach
 _SWAP_K, _PROJECTED_SWAP_K = 256, 40
+_GPU_SWAP_K = 64  # beyond, swaps on the host take longer than a GPU's whole fit
 _COARSE_K, _COARSE_CELLS = 6, 5
 _CHEAP_ROWS = 8192  # with few centres, breathing on all of them costs next to nothing
 _MOVE_COLUMNS = 8
@@ -35,7 +38,7 @@ def search(
     data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
 ) -> lloyd.Run:
     shard = data.at_hand()
-    if shard and shard.trim:
+    if data.trim:
         return _trimmed(data, k, start, effort, rule, rng)
     if data.n_columns == 1 and shard and data.space.metric.name == "euclidean":
         return lloyd.run(data, optimal_centers(shard, k), rule)
@@ -44,6 +47,8 @@ def search(
     effort = effort.within(rule.max_iter)
     if not data.is_dense:
         return min(_attempts(data, k, start, effort, rule, rng), key=lambda run: run.cost)
+    if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > _SMALL_ROWS:
+        return _on_gpu(data, k, start, effort, rule, rng)
     if start is plusplus:
         start = partial(plusplus, trials=effort.trials)
     # An even sample will do for the start: the search draws by cost, and finds what it missed.
@@ -64,6 +69,17 @@ def search(
             if is_settled(data, run.totals):
                 return run
     return _improve(data, centers, effort, rule, rng)
+
+
+def _on_gpu(
+    data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
+) -> lloyd.Run:
+    """For many centres. Passes are cheap there, and whatever goes centre by centre is dear."""
+    centers = crowded_start(data, k, start, effort, rng)
+    hurried = rule.hurried(effort.least_gain)
+    run = lloyd.run(data, centers, hurried)
+    run = breathe(data, run, hurried, effort.gpu_breaths, 4, rng)
+    return lloyd.run(data, run.centers, rule) if effort.converges or not rule.tol else run
 
 
 def _trimmed(
@@ -150,7 +166,7 @@ def _summary(
         cells = totals.means
     rows.forget()
     filled = totals.weights > 0
-    return totals.means[filled], totals.weights[filled]
+    return as_dense(totals.means[filled]), totals.weights[filled]
 
 
 def _swap_cells(
@@ -188,6 +204,7 @@ def _swap(
     patience = int(effort.swaps * min(k**4 / 16 + k, 80 * k)) + 2
     is_tiny = data.n_rows <= _TINY_ROWS and points.size <= _TINY_VALUES
     budget = 4e7 if is_tiny else 3e6 + k * min(1.8e4 * k, 8e5)
+    points, centers = as_dense(points), as_dense(centers)
     return swap_centers(data, points, weights, centers, patience, effort.swaps * budget, rng)
 
 

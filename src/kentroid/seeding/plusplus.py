@@ -15,13 +15,14 @@ from .. import threads
 from ..data import Data, Sample
 from ..data.pool import as_tiles, pool_weights, screen
 from ..data.rows import aligned, round_up
-from ..inputs import as_dense, is_sparse
+from ..inputs import as_dense, is_on_device, is_sparse
 from ..kernels import pool as kernels
 
 _POOL_ROWS = 2048
 _POOL_ROWS_PER_CENTER = 12
 _POOL_SPENT = 1 / 8  # of its cost: from there on, too few of its rows carry the rest
 _MAX_DISTANCES = 1 << 21  # between candidates and the pool, at once
+_HOST_K = 64  # up to here the host chooses sooner than a GPU does
 
 
 def plusplus(data: Data, k: int, rng: np.random.Generator, trials: int | None = None) -> np.ndarray:
@@ -48,7 +49,14 @@ def _choose(
     data: Data, sample: Sample, n_before: int, k: int, trials: int, rng: np.random.Generator
 ) -> np.ndarray:
     """At least one more centre, as positions in the sample."""
-    n_points, measure = len(sample.costs), _measurer(data, sample.points)
+    n_points = len(sample.costs)
+    # Rounding has spent even the whole data by the time that its cost has fallen this far.
+    spent = _POOL_SPENT if n_points < data.n_rows else 1e-9
+    if is_on_device(sample.points) and k > _HOST_K:
+        from ..gpu.pool import choose
+
+        return choose(sample, n_before, k, trials, spent, rng)
+    measure = _measurer(data, sample.points)
     weights = pool_weights(sample.weights)
     costs, running = np.zeros_like(weights), np.empty(len(weights) // kernels.TILE)
     costs[:n_points] = np.minimum(sample.costs, 1e30)
@@ -63,8 +71,6 @@ def _choose(
     capacity = round_up(max(trials * (k // 8 + 1), trials), 4)
     capacity = min(capacity, round_up(max(_MAX_DISTANCES // len(costs), trials), 4))
     candidates, distances = np.zeros(capacity, np.intp), aligned((capacity, len(costs)), np.float32)
-    # float32 has spent even the whole data by the time that its cost has fallen this far.
-    spent = _POOL_SPENT if n_points < data.n_rows else 1e-9
     count, measured, first_cost = 0, 0, None
     while True:
         batch = batch_after(count + measured // trials)
@@ -103,7 +109,7 @@ def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], Non
             out[: len(candidates), :n_points] = np.minimum(squares, 1e30)
 
         return by_function
-    screened = screen(points, data.space.origin)
+    screened = screen(as_dense(points), data.space.origin)
     tiles = as_tiles(screened)
 
     def by_tiles(candidates: np.ndarray, out: np.ndarray) -> None:

@@ -37,7 +37,7 @@ def choose(
 ) -> tuple[Choice, np.ndarray]:
     """The choice, and that k's centres on the summary."""
     _check(data, k_min, k_max, method)
-    if data.in_hand().trim:
+    if data.trim:
         data = rough_inliers(data, min(_FIRST_K_MAX, data.n_rows // 10 + 1), rng)
     summary = Summary.of(data, max(_SUMMARY_ROWS, _ROWS_PER_K * (k_max or k_min)), rng)
     n_observed = round(summary.counts.sum())

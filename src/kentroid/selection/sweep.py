@@ -8,7 +8,7 @@ import numpy as np
 from .. import lloyd
 from ..data import Data
 from ..data.dataset import spread_chances
-from ..inputs import as_dense
+from ..inputs import as_dense, is_on_device
 from ..merging import merge_down
 from ..search import EFFORTS, search
 from ..seeding.plusplus import plusplus
@@ -38,10 +38,11 @@ class Summary:
         else:
             scouts = plusplus(data.subset(size, rng, None), _SCOUTS, rng)
             chances = spread_chances(size, rng)
-            drawn = data.draw(chances, scouts, 1, keep_sparse=True) or data.draw_by_weight(chances)
+            drawn = data.draw(chances, scouts, 1, as_held=True) or data.draw_by_weight(chances)
             _, firsts, times = np.unique(drawn.indices, return_index=True, return_counts=True)
             points, weights = drawn.points[firsts], drawn.weights[firsts] * times
             counts = np.minimum(times, np.maximum(weights / drawn.weights.mean(), 1))
+        points = as_dense(points) if is_on_device(points) else points
         return cls(data.like(points, weights), points, weights, counts)
 
     def as_repeats(self, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -69,7 +69,7 @@ def descend(
     batches = data.in_hand().batches(size, rng)
     smoothed, lowest, stalled = 0.0, np.inf, 0
     for step in range(1, settings.max_iter * n_rows // size + 1):
-        totals = data.of(next(batches)).assign(state.centers)
+        totals = data.of(next(batches)).assign(state.centers, once=size < data.n_rows)
         if watch:
             watch(totals)
         before, weight = state, totals.weights.sum()
