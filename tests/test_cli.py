@@ -1,45 +1,87 @@
 import json
+import sys
 
 import numpy as np
 import pytest
 from oracle import blobs
 
+from kentroid import KMeans
+from kentroid.cli import main
+
+ROWS = "Title\nid;x;y\n01;1;2\n\n02;2;1.5\n03;8;9\n04;9;8\n"
+
 
 @pytest.fixture
-def kentroid(python):
-    return lambda *args: python("-m", "kentroid", *args, check=False)
+def kentroid(monkeypatch, capsys, tmp_path):
+    """Run the command in this process; give its status, output and notices."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(ROWS)
+
+    def run(*args):
+        monkeypatch.setattr(sys, "argv", ["kentroid", *map(str, args)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    return run
 
 
-def test_text_in_and_out(kentroid, tmp_path):
-    (tmp_path / "in.csv").write_text("Title\nx;cluster;\n01;2;\n\n2;1.0;\n8;9;\n9;8;\n")
-    done = kentroid("fit", tmp_path / "in.csv", "-k", 2, "--json", "-o", tmp_path / "out.csv")
-    facts = json.loads(done.stdout)
-    assert (facts["rows"], facts["columns"], facts["inertia"]) == (4, ["x", "cluster"], 2)
-    header, first, *_ = (tmp_path / "out.csv").read_text().splitlines()
-    assert header == "x;cluster;cluster_2;distance"
-    assert first.startswith("01;2;")
+def test_fit_and_predict(kentroid, tmp_path):
+    args = "-k", 2, "--scale", "None", "--json", "-o", "out.csv", "--model", "m"
+    facts = json.loads(kentroid("fit", "in.csv", *args)[1])
+    assert (facts["rows"], facts["columns"], facts["inertia"]) == (4, ["x", "y"], 1.625)
+    assert (sorted(facts["centers"]), facts["outliers"]) == ([[1.5, 1.75], [8.5, 8.5]], 0)
+    assert kentroid("predict", "m", "in.csv", "-o", "again.csv")[0] == 0
+    written = (tmp_path / "out.csv").read_text()
+    assert written == (tmp_path / "again.csv").read_text()
+    assert written.startswith("id;x;y;cluster;distance;outlier\n01;1;2;")
+    (tmp_path / "mm.csv").write_text("Y,X\n2000,1\n9000,8\n")
+    assert "'y' lies far from the training data" in kentroid("predict", "m", "mm.csv")[2]
 
 
-def test_npy(kentroid, tmp_path):
-    np.save(tmp_path / "in.npy", np.float32([0, 1, 10, 11]))
-    assert "4 rows in 2 groups, cost 1\n" in kentroid("fit", tmp_path / "in.npy", "-k", 2).stdout
+def test_predict_with_an_estimators_file(kentroid, tmp_path):
+    X = blobs(50, 3, 2)
+    np.save(tmp_path / "in.npy", X)
+    model = KMeans(2).fit(X)
+    model.save("m")
+    facts = json.loads(kentroid("predict", "m", "in.npy", "--json")[1])
+    assert facts["sizes"] == model.cluster_sizes_.tolist()
+
+
+def test_standard_input_and_an_ascii_terminal(python):
+    rows = ROWS.replace("x", "国")
+    done = python("-m", "kentroid", "fit", "-", "-k", 2, stdin=rows, PYTHONIOENCODING="ascii")
+    assert done.stdout.startswith("4 rows in 2 groups.")
 
 
 def test_choosing_k(kentroid, tmp_path):
     np.save(tmp_path / "in.npy", blobs(300, 3, 4, spread=10))
-    facts = json.loads(kentroid("choose-k", tmp_path / "in.npy", "--k-max", 9, "--json").stdout)
+    facts = json.loads(kentroid("choose-k", "in.npy", "--k-max", 9, "--json")[1])
     assert (facts["k"], facts["verdict"], facts["picks"]["bic"]) == (4, "clear groups", 4)
     assert facts["scores"]["k"] == list(range(1, 10))
-    assert "300 rows in 4 groups" in kentroid("fit", tmp_path / "in.npy").stdout
+    assert "300 rows in 4 groups. Clear groups" in kentroid("fit", "in.npy")[1]
 
 
-def test_bad_input_gets_a_message(kentroid, tmp_path):
-    path = tmp_path / "in.csv"
-    path.write_text("a,b\n1,2\n3,12 kg\n")
-    for extra, message in ((), "Line 3, column 'b': '12 kg'"), (("-o", path), "names the input"):
-        done = kentroid("fit", path, "-k", 2, *extra)
-        assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (
-            2,
-            True,
-            False,
-        )
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("fit nothing.csv", "nothing.csv: No such file"),
+        ("fit .", "Is a directory"),
+        ("fit in.csv -k 5", "only 4 rows"),
+        ("fit in.csv -o ./in.csv", "is the input"),
+        ("fit in.csv -o out.csv --model in.csv", "is the input"),
+        ("fit in.csv -o out.csv --model out.csv", "same name"),
+        ("fit in.csv -o no/out.csv", "no folder"),
+        ("fit in.csv -o out.xls", "use .csv"),
+        ("fit in.csv --scale big", "--scale must be one of"),
+        ("fit in.csv --encoding klingon", "no text encoding"),
+        ("fit in.csv --header top", "--header must be"),
+        ("fit in.csv --device tpu", "device must be"),
+        ("fit in.csv --ignore x,y", "No column is left"),
+        ("predict in.csv in.csv", "no kentroid model"),
+    ],
+)
+def test_bad_input_gets_a_message(kentroid, tmp_path, args, message):
+    status, out, err = kentroid(*args.split())
+    assert (status, out) == (2, "") and message in err
+    assert [each.read_text() for each in tmp_path.iterdir()] == [ROWS]

@@ -111,9 +111,9 @@ def test_heavy_libraries_load_only_on_use(python):
 
 
 LAYERS = [
-    "kernels", "threads", "inputs", "distance", "data", "gpu", "stores", "outliers", "model",
-    "lloyd", "merging", "seeding", "search", "scores", "metrics", "selection", "fit", "variants",
-    "progress", "estimators", "table", "api", "cli", "__init__", "__main__",
+    "kernels", "threads", "files", "inputs", "distance", "data", "gpu", "stores", "outliers",
+    "model", "saving", "lloyd", "merging", "seeding", "search", "scores", "metrics", "selection",
+    "fit", "variants", "progress", "estimators", "table", "api", "cli", "__init__", "__main__",
 ]  # fmt: skip
 
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import metrics
-    from .api import choose_k, kmeans_plusplus, steps
+    from .api import choose_k, kmeans_plusplus, load, steps
     from .estimators.bisecting import BisectingKMeans
     from .estimators.kmeans import KMeans, k_means
     from .estimators.minibatch import MiniBatchKMeans
     from .seeding import Canopy
+    from .table.grouping import cluster_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -18,8 +19,10 @@ __all__ = [
     "KMeans",
     "MiniBatchKMeans",
     "choose_k",
+    "cluster_table",
     "k_means",
     "kmeans_plusplus",
+    "load",
     "metrics",
     "steps",
 ]
@@ -34,6 +37,8 @@ _HOMES = {
     "kmeans_plusplus": ".api",
     "choose_k": ".api",
     "steps": ".api",
+    "load": ".api",
+    "cluster_table": ".table.grouping",
 }
 
 

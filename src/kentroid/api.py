@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from . import fit
+from .files import PathLike
 from .inputs import as_dense, as_generator, as_matrix, as_weights, require_integer
+from .saving import read_model, refusing_damage
 from .seeding.plusplus import plusplus_rows
 from .selection import Choice
 from .threads import count_threads
@@ -81,6 +83,19 @@ def kmeans_plusplus(
     data = _problem(X, sample_weight, fit.Settings(n_clusters)).data
     _, indices = plusplus_rows(data, int(n_clusters), as_generator(random_state), n_local_trials)
     return as_dense(X[indices]).astype(data.center_dtype), indices
+
+
+def load(path: PathLike) -> Any:
+    """A saved model: the estimator that was saved, or a `TableModel` for one of a table."""
+    saved = read_model(path)
+    with refusing_damage(path):
+        if saved.table:
+            from .table.model import TableModel
+
+            return TableModel.of(saved)
+        from .estimators.storage import from_saved
+
+        return from_saved(saved)
 
 
 def _problem(X: Any, sample_weight: Any, settings: fit.Settings) -> fit.Problem:

@@ -1,7 +1,7 @@
 """Centres, and what they say about rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,22 @@ class Model:
     metric: Metric = field(default_factory=Metric)
     cutoff: float = np.inf  # rows beyond this distance are trimmed
     spread: Spread | None = None
+    limits: np.ndarray | None = None  # for outliers, once they are worked out from the spread
+
+    @property
+    def knows_outliers(self) -> bool:
+        return self.spread is not None or self.limits is not None
+
+    def with_centers(self, centers: np.ndarray) -> "Model":
+        """What is known of each cluster holds only while there are as many."""
+        if len(centers) == len(self.centers):
+            return replace(self, centers=centers)
+        return Model(centers, self.metric, self.cutoff)
+
+    def reordered(self, order: np.ndarray) -> "Model":
+        return Model(
+            self.centers[order], self.metric, self.cutoff, None, self.outlier_limits(1)[order]
+        )
 
     def predict(self, X: Any, threads: int, device: Any = None) -> np.ndarray:
         def label(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
@@ -54,7 +70,7 @@ class Model:
         return self._ask(X, threads, device, measure, np.ones(len(self.centers), dtype))
 
     def outliers(self, X: Any, threads: int, device: Any = None) -> np.ndarray:
-        limits = self._outlier_limits(threads)
+        limits = self.outlier_limits(threads)
 
         def flag(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
             labels = shard.nearest(centers)
@@ -62,8 +78,10 @@ class Model:
 
         return self._ask(X, threads, device, flag, np.False_)
 
-    def _outlier_limits(self, threads: int) -> np.ndarray:
+    def outlier_limits(self, threads: int) -> np.ndarray:
         """By cluster. It is negative for a tiny cluster that is beyond the limits of all others."""
+        if self.limits is not None:
+            return self.limits
         if self.spread is None:
             raise ValueError(
                 "outliers() needs to know how far rows usually lie from these centres. "

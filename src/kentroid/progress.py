@@ -7,7 +7,9 @@ from .fit import Progress
 
 
 @contextmanager
-def progress_bar(shown: bool, transient: bool = False) -> Iterator[Progress | None]:
+def progress_bar(
+    shown: bool, transient: bool = False, first: str = "seeding"
+) -> Iterator[Progress | None]:
     if not shown:
         yield None
         return
@@ -18,7 +20,7 @@ def progress_bar(shown: bool, transient: bool = False) -> Iterator[Progress | No
     with progress.Progress(
         *columns, console=Console(stderr=True), transient=transient, redirect_stdout=False
     ) as bar:
-        task = bar.add_task("seeding", total=None)  # nobody knows how many iterations it will take
+        task = bar.add_task(first, total=None)  # nobody knows how many iterations it will take
 
         def show(n_iter: int, cost: float, n_changed: int) -> None:
             bar.update(

@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..distance import Metric
+from ..files import PathLike
 from ..fit import Problem, Result, Settings
 from ..inputs import (
     BadValueError,
@@ -29,6 +29,7 @@ from ..inputs import (
     is_on_device,
 )
 from ..model import Model
+from ..saving import write_model
 from ..threads import count_threads
 
 
@@ -82,6 +83,13 @@ class CenterEstimator(
         """Fit, and return each row's distance to every centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    def save(self, path: PathLike) -> None:
+        """Write the model, without its labels, for `kentroid.load` and `kentroid predict`."""
+        from .storage import to_saved
+
+        check_is_fitted(self)
+        write_model(path, to_saved(self))
+
     def _hardware(self) -> tuple[int, Any]:
         return count_threads(self.n_jobs), self.device
 
@@ -119,8 +127,7 @@ class CenterEstimator(
         centers = as_dense(as_centers(self.cluster_centers_, "cluster_centers_"))
         if centers.shape[1] != getattr(self, "n_features_in_", centers.shape[1]):
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
-        same_k = fitted.spread and len(fitted.spread.cluster_weights) == len(centers)
-        return replace(fitted, centers=centers, spread=fitted.spread if same_k else None)
+        return fitted.with_centers(centers)
 
     def _variant_settings(self) -> Settings:
         if callable(self.metric):

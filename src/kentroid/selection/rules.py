@@ -8,6 +8,7 @@ from .sweep import Fit, Summary
 from .valleys import separation
 
 CONVINCING = 1.5  # standard errors: a valley below this counts against its cluster
+_DOUBT, _MANY, _FAIR_SILHOUETTE = 0.3, 4, 0.35
 _SILHOUETTE_ROWS = 5000
 _FEW_POINTS = 10
 
@@ -41,7 +42,12 @@ def read_sweep(
 
 def combined(table: dict[str, np.ndarray]) -> np.ndarray:
     """The net number of separate groups, at those k where BIC reaches a new height."""
-    return np.where(table["bic"] >= np.fmax.accumulate(table["bic"]), table["groups"], np.nan)
+    groups = np.where(table["bic"] >= np.fmax.accumulate(table["bic"]), table["groups"], np.nan)
+    if (groups > 0).any():
+        return groups
+    # Cuts through one cloud count about -1 each. Many that all but convince are weak groups.
+    ks = np.arange(1, len(groups) + 1)
+    return groups + _DOUBT * ks * ((ks >= _MANY) & (table["silhouette"] >= _FAIR_SILHOUETTE))
 
 
 def _elbow(costs: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Files of rows: reading them, and writing them back with their clusters."""
+"""From a file as people save it to explained groups: read, prepare, cluster, describe, write."""

@@ -1,0 +1,130 @@
+"""`kentroid fit`, `predict` and `choose-k`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import options as o
+from .running import notice, print_json, reading, require_outputs, terminal_width, working
+
+
+def fit(
+    file: o.File,
+    k: o.K = None,
+    seed: o.Seed = 0,
+    output: o.Output = None,
+    model: o.ModelFile = None,
+    as_json: o.AsJson = False,
+    columns: o.Columns = None,
+    ignore: o.Ignore = None,
+    scale: o.Scale = "auto",
+    weights: o.Weights = None,
+    keep_wild: o.KeepWild = False,
+    metric: o.Metric = "euclidean",
+    variant: o.Variant = "kmeans",
+    init: o.Init = None,
+    effort: o.Effort = "auto",
+    trim: o.Trim = 0,
+    k_max: o.KMax = None,
+    method: o.Method = "auto",
+    device: o.Device = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+) -> None:
+    """Group the rows of a table, and explain the groups."""
+    require_outputs([file], output, model)
+    from ..table.grouping import cluster_table
+    from ..table.summary import summarize
+    from ..table.writing import require_format
+
+    if output:
+        require_format(output)
+    with working() as progress:
+        result = cluster_table(
+            file, k, columns=columns, ignore=ignore, scale=scale, weights=weights,
+            keep_wild=keep_wild, metric=metric, variant=variant, init=init, effort=effort,
+            trim=trim, k_max=k_max, method=method, seed=seed, device=device, progress=progress,
+            **reading(sheet, encoding, separator, decimal, header),
+        )  # fmt: skip
+        if output:
+            result.write(output)
+        if model:
+            result.save(model)
+        text = None if as_json else summarize(result, terminal_width())
+    print(text) if text else print_json(result.to_dict())
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="From fit --model, or from save().")],
+    file: o.File,
+    output: o.Output = None,
+    as_json: o.AsJson = False,
+    device: o.Device = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+) -> None:
+    """Give new rows the groups of a saved model."""
+    require_outputs([model, file], output)
+    from ..table.model import TableModel
+    from ..table.summary import summarize
+    from ..table.writing import require_format
+
+    if output:
+        require_format(output)
+    with working():
+        options = reading(sheet, encoding, separator, decimal, header)
+        result = TableModel.read(model).assign(file, device=device, **options)
+        if output:
+            result.write(output)
+    print_json(result.to_dict()) if as_json else print(summarize(result, terminal_width()))
+    for warning in result.warnings:
+        notice(f"Warning: {warning}")
+
+
+def choose_k(
+    file: o.File,
+    k_max: o.KMax = None,
+    method: o.Method = "auto",
+    seed: o.Seed = 0,
+    as_json: o.AsJson = False,
+    columns: o.Columns = None,
+    ignore: o.Ignore = None,
+    scale: o.Scale = "auto",
+    weights: o.Weights = None,
+    keep_wild: o.KeepWild = False,
+    metric: o.Metric = "euclidean",
+    trim: o.Trim = 0,
+    device: o.Device = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+) -> None:
+    """Say how many groups the rows of a table form, and how clear they are."""
+    from ..table.grouping import cluster_table
+    from ..table.summary import decision_lines
+
+    with working() as progress:
+        result = cluster_table(
+            file, columns=columns, ignore=ignore, scale=scale, weights=weights,
+            keep_wild=keep_wild, metric=metric, trim=trim, k_max=k_max, method=method, seed=seed,
+            device=device, progress=progress,
+            **reading(sheet, encoding, separator, decimal, header),
+        )  # fmt: skip
+    choice = result.choice
+    if not as_json:
+        print(choice, *decision_lines(result.decisions), sep="\n")
+        return
+    facts = {
+        name: getattr(choice, name) for name in ("k", "method", "verdict", "runners_up", "picks")
+    }
+    scores = {name: column.tolist() for name, column in choice.scores.items()}
+    print_json(facts | {"scores": scores, "columns": result.columns, "decisions": result.decisions})

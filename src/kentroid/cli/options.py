@@ -1,0 +1,60 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _lower(value: str | None) -> str | None:
+    return value and value.strip().lower()
+
+
+def _option(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+def _choice(panel: str, help: str) -> Any:
+    return _option(panel, help, callback=_lower, metavar="NAME")
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        help="CSV or other text, xlsx, xls, ods, Parquet or .npy; - for standard input.",
+        show_default=False,
+    ),
+]
+K = Annotated[int | None, _option("Options", "Groups. Chosen if not given.", "-k", min=1)]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Device = Annotated[str | None, _choice("Method", "cpu or cuda.")]
+
+Output = Annotated[
+    Path | None,
+    _option("Output", "The rows with their groups: .csv, .xlsx or .parquet.", "-o", "--output"),
+]
+ModelFile = Annotated[Path | None, _option("Output", "Save the model, for predict.")]
+AsJson = Annotated[bool, _option("Output", "Print one JSON object.", "--json")]
+
+Columns = Annotated[str | None, _option("Columns", "Cluster on these only.", metavar="A,B")]
+Ignore = Annotated[str | None, _option("Columns", "Leave these out.", metavar="A,B")]
+Scale = Annotated[str, _choice("Columns", "auto, none, standard, minmax or robust.")]
+Weights = Annotated[str | None, _option("Columns", "How often each row counts.", metavar="COLUMN")]
+KeepWild = Annotated[bool, _option("Columns", "Let wild rows pull on the centres.", "--keep-wild")]
+
+Metric = Annotated[str, _choice("Method", "euclidean, cosine or haversine.")]
+Variant = Annotated[str, _choice("Method", "kmeans, minibatch or bisecting.")]
+Init = Annotated[
+    str | None,
+    _choice("Method", "k-means++, k-means||, random, uniform, farthest, hierarchical or canopy."),
+]
+Effort = Annotated[str, _choice("Method", "plain, fast, balanced or thorough.")]
+Trim = Annotated[float, _option("Method", "The share of rows to leave out, such as 0.02.")]
+KMax = Annotated[int | None, _option("Method", "The largest k to try.", min=1)]
+Method = Annotated[str, _choice("Method", "The rule that chooses k, or all.")]
+
+Sheet = Annotated[str | None, _option("Reading", "A workbook's sheet, by name or number.")]
+Encoding = Annotated[str | None, _option("Reading", "Such as utf-8, cp1252 or gbk.")]
+Separator = Annotated[str | None, _option("Reading", "A character, or tab or space.")]
+Decimal = Annotated[str | None, _option("Reading", "The decimal mark: . or ,")]
+Header = Annotated[str | None, _option("Reading", "The header's row, or none.", metavar="ROW")]

@@ -1,0 +1,65 @@
+"""What every command does around its work: checks first, progress, and printing."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..files import require_writable
+
+
+def notice(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def reading(
+    sheet: str | None,
+    encoding: str | None,
+    separator: str | None,
+    decimal: str | None,
+    header: str | None,
+) -> dict[str, Any]:
+    words = {"auto": None, "none": 0, "no": 0, "yes": 1}
+    row = header and (int(header) if header.isdecimal() else words.get(header.lower(), header))
+    return {
+        "sheet": sheet,
+        "encoding": encoding,
+        "separator": separator,
+        "decimal": decimal,
+        "header": row,
+    }
+
+
+def require_outputs(inputs: list[Path], *outputs: Path | None) -> None:
+    """Before any work is done, and before any of them is written."""
+    read = [os.fstat(sys.stdin.fileno()) if str(each) == "-" else each.stat() for each in inputs]
+    named = [each for each in outputs if each]
+    for path in named:
+        require_writable(path, read)
+    if len({each.resolve() for each in named}) < len(named):
+        raise ValueError("Two outputs have the same name.")
+
+
+@contextmanager
+def working() -> Iterator[Any]:
+    """Gives what shows a fit's progress, where someone is watching."""
+    from ..kernels.compiler import on_first_compilation
+    from ..progress import progress_bar
+
+    on_first_compilation(lambda: notice("Compiling for this processor: some seconds, once."))
+    with progress_bar(sys.stderr.isatty(), transient=True, first="reading") as progress:
+        yield progress
+
+
+def terminal_width() -> int:
+    return shutil.get_terminal_size((120, 24)).columns
+
+
+def print_json(facts: dict[str, Any]) -> None:
+    """A cost can overflow, and JSON has no infinity."""
+    plain = json.loads(json.dumps(facts), parse_constant=lambda _: None)
+    print(json.dumps(plain))

@@ -1,0 +1,84 @@
+"""Estimators into model files, and out of them."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ..inputs import as_centers, as_dense
+from ..saving import Saved, require
+from ..seeding import Canopy
+from ..variants.bisecting import Tree
+from ..variants.stream import Stream
+from .bisecting import BisectingKMeans
+from .kmeans import KMeans
+from .minibatch import MiniBatchKMeans
+
+_CLASSES = {each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans)}
+_FACTS = "n_iter_", "converged_", "n_steps_"
+
+
+def to_saved(estimator: Any) -> Saved:
+    """Without labels, which describe the rows and not the model."""
+    model, own = estimator._model(), vars(estimator)
+    kind = next(name for name, each in _CLASSES.items() if isinstance(estimator, each))
+    params = {name: own[name] for name in _CLASSES[kind]().get_params() if name != "device"}
+    arrays = {name: np.asarray(own[name]) for name in ("inertia_", "cluster_sizes_") if name in own}
+    if isinstance(params["init"], Canopy):
+        params["init"] = {name: _plain(value) for name, value in asdict(params["init"]).items()}
+    elif not (isinstance(params["init"], str) or callable(params["init"])):
+        arrays["init"] = as_dense(as_centers(params.pop("init"), "init"))
+    # A function or a generator gives way to the default.
+    params = {name: _plain(value) for name, value in params.items()}
+    params = {n: v for n, v in params.items() if isinstance(v, str | int | float | dict | None)}
+    attributes = {name: _plain(own[name]) for name in _FACTS if name in own}
+    if "feature_names_in_" in own:
+        attributes["feature_names_in_"] = own["feature_names_in_"].tolist()
+    if "tree_" in own:
+        arrays |= {f"tree_{name}": array for name, array in vars(own["tree_"]).items()}
+    if "_stream" in own:
+        stream = estimator._current_stream()
+        arrays |= {f"stream_{name}": np.asarray(value) for name, value in vars(stream).items()}
+        attributes["generator"] = estimator._rng.bit_generator.state
+        if attributes["generator"]["bit_generator"] != "PCG64":
+            attributes["generator"] = np.random.PCG64(0).state
+    return Saved(model, kind, params, attributes, arrays)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def from_saved(saved: Saved) -> Any:
+    params, arrays, (k, d) = dict(saved.params), saved.arrays, saved.model.centers.shape
+    if isinstance(params.get("init"), dict):
+        params["init"] = Canopy(**params["init"])
+    elif "init" in arrays:
+        params["init"] = arrays["init"]
+    estimator: Any = _CLASSES[saved.estimator](**params)
+    estimator._fitted, estimator.cluster_centers_ = saved.model, saved.model.centers
+    estimator.n_clusters_, estimator.n_features_in_ = k, d
+    vars(estimator).update(
+        {name: saved.attributes[name] for name in _FACTS if name in saved.attributes}
+    )
+    if "inertia_" in arrays:
+        estimator.inertia_ = float(arrays["inertia_"])
+    if "cluster_sizes_" in arrays:
+        estimator.cluster_sizes_ = arrays["cluster_sizes_"].reshape(k)
+    if "feature_names_in_" in saved.attributes:
+        names = [str(name) for name in saved.attributes["feature_names_in_"]]
+        estimator.feature_names_in_ = np.array(names, object).reshape(d)
+    if tree := _fields(arrays, "tree_"):
+        estimator.tree_ = Tree(**tree)
+    if stream := _fields(arrays, "stream_"):
+        centers, weights = stream["centers"].astype(float), stream["weights"].astype(float)
+        require(np.isfinite(centers).all() and (weights >= 0).all(), "its stream is wrong")
+        usual = float(stream["usual_distance"])
+        estimator._stream = Stream(centers.reshape(k, d), weights.reshape(k), usual)
+        estimator._rng = np.random.default_rng(0)
+        estimator._rng.bit_generator.state = saved.attributes["generator"]
+    return estimator
+
+
+def _fields(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    return {name[len(prefix) :]: each for name, each in arrays.items() if name.startswith(prefix)}

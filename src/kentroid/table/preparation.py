@@ -1,0 +1,151 @@
+"""The saved way from a table's columns to the rows that are clustered, and back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from . import wording
+from .scaling import exponential, logarithm
+from .table import Column, Table
+
+_BLOCK_VALUES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A measurement becomes (value or its logarithm - offset) / spread.
+
+    A column with `categories` becomes one indicator for each, all 0 for any other value.
+    """
+
+    name: str
+    fill: float | None = None  # for a missing cell; None where such a row cannot be placed
+    knee: float = 0  # of the logarithm, or 0 for none
+    offset: float = 0
+    spread: float = 1
+    low: float | None = None  # the range that was fitted, in the file's units
+    high: float | None = None
+    categories: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    X: np.ndarray  # only the rows that are placed
+    is_placed: np.ndarray
+    decisions: list[str]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    features: list[Feature]
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """For each prepared column, its feature."""
+        widths = [len(each.categories) or 1 for each in self.features]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """For each feature, its first prepared column."""
+        return np.searchsorted(self.owners, np.arange(len(self.features)))
+
+    def apply(self, table: Table, columns: list[Column]) -> Prepared:
+        pairs = list(enumerate(zip(self.features, columns, strict=True)))
+        numeric = [at for at, (feature, _) in pairs if not feature.categories]
+        for at in numeric:
+            if columns[at].texts is not None or len(columns[at].strays):
+                table.require_numbers(columns[at])
+        measured = [columns[at] for at in numeric]
+        if self._changes_nothing(table, [each.slot for each in measured]):
+            return Prepared(table.numbers, np.ones(len(table), bool), [])
+
+        X, is_placed = np.empty((len(table), len(self.owners))), np.ones(len(table), bool)
+        n_filled = self._measure(table, numeric, measured, X, is_placed) if numeric else np.empty(0)
+        for at, (feature, column) in pairs:
+            if feature.categories:
+                indices = {name: index for index, name in enumerate(feature.categories)}
+                found = table.as_text(column).replace_strict(
+                    indices, default=-1, return_dtype=pl.Int32
+                )
+                chosen = found.fill_null(-1).to_numpy()
+                X[:, self.owners == at] = chosen[:, None] == np.arange(len(indices))
+        filled = [
+            f"{wording.quoted(self.features[at].name)} ({count:,})"
+            for at, count in zip(numeric, n_filled, strict=True)
+            if count
+        ]
+        decisions = []
+        if filled:
+            cells = wording.count(int(sum(n_filled)), "missing cell")
+            decisions.append(f"Filled {cells} with the column's median: {wording.listing(filled)}.")
+        if not is_placed.all():
+            lost = table.rows[~is_placed]
+            decisions.append(
+                f"Left {wording.count(len(lost), 'row')} unassigned, for lack of measurements: "
+                f"{wording.row_numbers(lost)}."
+            )
+        return Prepared(X if is_placed.all() else X[is_placed], is_placed, decisions)
+
+    def restore(self, centers: np.ndarray) -> list[list[float | str]]:
+        """In the file's units. A category's centre is its commonest value."""
+        columns: list[list] = []
+        for start, each in zip(self.starts, self.features, strict=True):
+            if each.categories:
+                commonest = centers[:, start : start + len(each.categories)].argmax(axis=1)
+                columns.append([_as_code(each.categories[at]) for at in commonest])
+            else:
+                values = centers[:, start].astype(float) * each.spread + each.offset
+                columns.append((exponential(values, each.knee) if each.knee else values).tolist())
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def _changes_nothing(self, table: Table, slots: list[int | None]) -> bool:
+        is_plain = all((f.knee, f.offset, f.spread) == (0, 0, 1) for f in self.features)
+        is_whole = slots == list(range(table.numbers.shape[1])) and len(slots) == len(self.features)
+        return (
+            is_plain
+            and is_whole
+            and bool(np.isfinite([table.numbers.min(), table.numbers.max()]).all())
+        )
+
+    def _measure(
+        self,
+        table: Table,
+        numeric: list[int],
+        columns: list[Column],
+        X: np.ndarray,
+        is_placed: np.ndarray,
+    ) -> np.ndarray:
+        """Fill the measurements' columns of X, and count the cells filled in each."""
+        own = [self.features[at] for at in numeric]
+        fills, knees, offsets, spreads = np.array(
+            [[each.fill, each.knee, each.offset, each.spread] for each in own], float
+        ).T
+        slots: list = [each.slot for each in columns]
+        n_filled, logged = np.zeros(len(own), np.intp), np.flatnonzero(knees)
+        targets = slice(None) if len(own) == X.shape[1] else self.starts[numeric]
+        step = _BLOCK_VALUES // len(own) + 1
+        for start in range(0, len(table), step):
+            rows = slice(start, start + step)
+            values = table.numbers[rows][:, slots].astype(np.float64, copy=False)
+            if not np.isfinite(values).all():
+                for at in np.flatnonzero(np.isinf(values).any(axis=0)):
+                    table.require_numbers(columns[at])
+                is_missing = np.isnan(values)
+                is_lost = is_missing.all(axis=1) & (len(own) == len(self.features))
+                is_placed[rows] = ~(is_lost | (is_missing & np.isnan(fills)).any(axis=1))
+                n_filled += is_missing[is_placed[rows]].sum(axis=0)
+                values = np.where(is_missing, fills, values)
+            values[:, logged] = logarithm(values[:, logged], knees[logged])
+            X[rows, targets] = (values - offsets) / spreads
+        return n_filled
+
+
+def _as_code(category: str) -> float | str:
+    return (
+        int(category)
+        if category.isascii() and category.isdecimal() and len(category) < 16
+        else category
+    )

@@ -1,0 +1,42 @@
+"""What users can say about a file, and the limits on what is read."""
+
+from dataclasses import dataclass
+
+from ...inputs import require_choice, require_integer
+
+MAX_COLUMNS = 20_000
+MAX_CELL_CHARACTERS = 131_072  # as in Python's csv module
+MAX_WORKBOOK_CELLS = 30_000_000
+MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """None is for whatever the file itself shows."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None  # its row, from 1; 0 for none
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("--decimal", self.decimal, (".", ","))
+        if self.header is not None:
+            require_integer("--header", self.header, 0)
+        if self.separator is not None:
+            mark = (SEPARATORS | {"\\t": "\t"}).get(self.separator.lower(), self.separator)
+            if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+                raise ValueError(
+                    f"--separator must be one ASCII character, or {', '.join(SEPARATORS)}; "
+                    f"not {self.separator!r}."
+                )
+            object.__setattr__(self, "separator", mark)
+
+
+def require_few_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise ValueError(f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}.")

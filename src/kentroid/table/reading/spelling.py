@@ -1,0 +1,123 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 kg, (12), and marks for none."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from .. import wording
+
+MISSING = frozenset(
+    {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}
+    | {"null", "none", "missing", "unknown", "\\n", "#n/a", "#na", "#nv", "#div/0!", "#value!"}
+    | {"#ref!", "#num!", "#name?", "#null!", "#wert!"}
+)
+CURRENCIES = "$€£¥₹₩₽"
+
+_LOOK_ALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
+    "\uff0e": ".", "\uff0c": ",", "\uff0d": "-", "\u2212": "-", "\u2013": "-", "\u2014": "-",
+    "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\0": "",
+}  # fmt: skip
+_FIGURES = r"[-+]?[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:e[-+]?[0-9]+)?"
+_PARTS = rf"^(?:[-+]?([{CURRENCIES}]) ?)?({_FIGURES}) ?([^0-9 .,+\-/:][^0-9]{{0,7}})?$"
+
+
+def _pattern(decimal: str) -> str:
+    point, group = (r"\.", ",") if decimal == "." else (",", r"\.")
+    # Groups of two, before the last three, are India's.
+    grouped = (
+        rf"[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{3}})+"
+        rf"|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    )
+    return rf"^[-+]?(?:(?:[0-9]+|{grouped})(?:{point}[0-9]*)?|{point}[0-9]+)(?:e[-+]?[0-9]+)?$"
+
+
+def _tidy(cells: pl.Series) -> pl.Series:
+    plain = cells.fill_null("").str.replace_many(_LOOK_ALIKES).str.strip_chars().str.to_lowercase()
+    return plain.str.replace(r"^\((.*[0-9].*)\)$", "-${1}")
+
+
+def dissect(cells: pl.Series) -> pl.DataFrame:
+    """For each cell: is it missing, its unit, and under which decimal marks it is a number."""
+    tidy = _tidy(cells)
+    parts = tidy.str.extract_groups(_PARTS).struct.unnest()
+    before, figures, after = parts.get_columns()
+    point, comma = (figures.str.contains(_pattern(mark)).fill_null(False) for mark in ".,")
+    return pl.DataFrame(
+        {
+            "missing": tidy.is_in(list(MISSING)),
+            "unit": before.fill_null("") + after.fill_null(""),
+            "point": point,
+            "comma": comma,
+            "number": point | comma,
+            "marked": figures.str.contains("[.,]").fill_null(False),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal: str = "."
+    unit: str = ""
+
+    def parse(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, with NaN for all else, and the positions of what is not even missing."""
+        # A currency is often written on some cells only. Any other unit changes the value.
+        needs_unit = bool(self.unit) and self.unit not in CURRENCIES
+        plain = cells if self.decimal == "." else cells.str.replace_many({",": ".", ".": "x"})
+        values = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
+        doubtful = np.flatnonzero(~np.isfinite(values) | needs_unit)
+        if not len(doubtful):
+            return values, doubtful
+        tidy = _tidy(cells[doubtful])
+        figures = tidy.str.replace(f" ?{pl.escape_regex(self.unit)} ?", "") if self.unit else tidy
+        fits = figures.str.contains(_pattern(self.decimal)) & ((figures != tidy) | (not needs_unit))
+        figures = figures.str.replace_all(rf"[^0-9e+\-{self.decimal}]", "").str.replace(",", ".")
+        found = figures.cast(pl.Float64, strict=False).to_numpy()
+        is_number = fits.to_numpy() & np.isfinite(found)
+        values[doubtful] = np.where(is_number, found, np.nan)
+        return values, doubtful[~is_number & ~tidy.is_in(list(MISSING)).to_numpy()]
+
+
+def infer_spellings(
+    sample: pl.DataFrame, names: list[str], decimal: str | None, separator: str | None
+) -> tuple[list[Spelling | None], str]:
+    """For each column of text, its spelling or None if it is not numbers; and the file's mark.
+
+    A column's own cells decide its decimal mark, and where they cannot, the other columns do.
+    """
+    if not sample.width or not sample.height:
+        return [Spelling(decimal or ".")] * sample.width, decimal or "."
+    facts = dissect(pl.concat(sample.get_columns()))
+    missing, units, point, comma, number, marked = (
+        column.to_numpy().reshape(sample.width, -1) for column in facts
+    )
+    unit_of = [
+        Counter(own[fits].tolist()).most_common(1)[0][0] if fits.any() else ""
+        for own, fits in zip(units, number, strict=True)
+    ]
+    fitting = number & ((units == np.array(unit_of, object)[:, None]) | (units == ""))
+    is_numeric = 2 * fitting.sum(axis=1) >= (~missing).sum(axis=1)
+    leads = ((point & ~comma).sum(axis=1) - (comma & ~point).sum(axis=1)) * is_numeric
+    shown = {"." if lead > 0 else "," for lead in leads if lead}
+    usual = decimal or ("," if shown == {","} else ".")
+
+    spellings: list[Spelling | None] = []
+    for at, name in enumerate(names):
+        own = usual if decimal or not leads[at] else "." if leads[at] > 0 else ","
+        two_ways = np.flatnonzero(point[at] & comma[at] & marked[at])
+        if is_numeric[at] and len(two_ways) and not (decimal or leads[at] or len(shown) == 1):
+            _require_one_reading(sample[int(two_ways[0]), at], name, separator, bool(shown))
+        spellings.append(Spelling(own, unit_of[at]) if is_numeric[at] else None)
+    return spellings, usual
+
+
+def _require_one_reading(cell: str, name: str, separator: str | None, is_mixed: bool) -> None:
+    """Files with commas between cells have decimal points, and so do most without semicolons."""
+    if is_mixed or separator == ";" or (separator != "," and "," in cell):
+        raise ValueError(
+            f"Column {wording.quoted(name)}: {wording.quoted(cell)} can be read with a decimal "
+            "mark or with a thousands separator, and nothing in the file settles it. "
+            "Give --decimal . or --decimal ,"
+        )

@@ -1,0 +1,99 @@
+"""Sources whose columns have types: frames, Parquet and arrays."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from ...inputs import as_dense, as_matrix
+from ..table import Block, Column, Table, unique_names
+from .options import require_few_columns
+
+_BLOCK_VALUES = 1 << 22
+
+
+@dataclass(frozen=True)
+class FrameSource:
+    """Implements `Source`."""
+
+    header: list[str] | None
+    cells: pl.DataFrame
+    given: Any = None  # the user's own frame
+
+    @classmethod
+    def of(cls, frame: Any) -> "FrameSource":
+        frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+        names = list(frame.columns)
+        require_few_columns(len(names))
+        if isinstance(frame, pl.DataFrame):
+            columns = frame.get_columns()
+        else:
+            columns = [_from_pandas(frame.iloc[:, at]) for at in range(len(names))]
+        header = None if names == list(range(len(names))) else list(map(str, names))
+        return cls(header, pl.DataFrame({str(at): each for at, each in enumerate(columns)}), frame)
+
+    @classmethod
+    def of_parquet(cls, open_binary: Callable[[], IO[bytes]]) -> "FrameSource":
+        try:
+            with open_binary() as file:
+                frame = pl.read_parquet(file)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise ValueError(f"The Parquet file is damaged: {error}") from None
+        source = cls.of(frame)
+        return cls(source.header, source.cells)
+
+    def blocks(self) -> Iterator[Block]:
+        yield Block(self.cells, np.arange(1, self.cells.height + 1))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Without PyArrow, which Polars would need for anything but plain arrays."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if column.dtype.kind in "iuf":
+        return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
+    cells = zip(column.astype(str).tolist(), column.isna().tolist(), strict=True)
+    return pl.Series([None if is_missing else text for text, is_missing in cells], dtype=pl.String)
+
+
+@dataclass(frozen=True)
+class MatrixSource:
+    """Implements `Source`."""
+
+    matrix: np.ndarray
+    header: None = None
+
+    def blocks(self) -> Iterator[Block]:
+        step = _BLOCK_VALUES // self.matrix.shape[1] + 1
+        for start in range(0, len(self.matrix), step):
+            part = self.matrix[start : start + step]
+            part = part.astype(
+                np.float32 if part.dtype == np.float16 else part.dtype.newbyteorder("=")
+            )
+            cells = pl.DataFrame({str(at): column for at, column in enumerate(part.T)})
+            yield Block(cells, np.arange(start + 1, start + len(part) + 1))
+
+
+def read_matrix(values: Any) -> Table:
+    """In place, so that a memory map is not loaded."""
+    if not isinstance(values, np.ndarray):
+        values = as_dense(as_matrix(values))
+    if values.dtype.names:
+        raise ValueError("The array has named fields. Save it as CSV or Parquet, or as a matrix.")
+    if values.ndim not in (1, 2) or not values.size:
+        raise ValueError(f"The array has shape {values.shape}, where rows and columns are needed.")
+    matrix = as_matrix(values[:, None] if values.ndim == 1 else values, "The array")
+    require_few_columns(matrix.shape[1])
+    columns = [Column(name, at, at) for at, name in enumerate(unique_names([""] * matrix.shape[1]))]
+    return Table(MatrixSource(matrix), columns, matrix, np.arange(1, len(matrix) + 1), [])
+
+
+def read_npy(content: Path | IO[bytes]) -> Table:
+    try:
+        values = np.load(content, mmap_mode="r" if isinstance(content, Path) else None)
+    except Exception as error:  # its header is Python source, which fails in many ways
+        raise ValueError(f"The .npy file is damaged, or holds more than numbers: {error}") from None
+    return read_matrix(values)

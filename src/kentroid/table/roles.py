@@ -1,0 +1,173 @@
+"""What each column is for. Only measurements are clustered on, unless the user names others."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from . import wording
+from .table import Column, Table
+
+MEASUREMENT, TEXT, CODE, ID, YEAR, DATE = "measurement", "text", "code", "ID", "year", "date"
+CONSTANT, GAPS, MIXED, EARLIER = "constant", "gaps", "mixed", "earlier"
+
+ADDED = "cluster", "distance", "outlier"
+MANY = 20  # more numbered columns than this are an embedding or pixels
+
+_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "sku", "isbn", "ssn", "phone", "编号", "序号"}
+_ID_NAMES = {"index", "idx", "row", "rowid", "unnamed", "#", "no", "nr"}
+_COUNTER_WORDS = {"no", "nr", "num", "number", "nummer", "#", "ref"}
+_OWNERS = "customer|cust|client|user|member|order|product|item|account|employee|student|patient"
+_YEAR_WORDS = {"year", "yr", "jahr", "año", "ano", "année", "annee", "anno", "год", "年", "年份"}
+_YEAR_WORDS |= {"born", "built", "founded", "vintage", "cohort", "season"}
+_DATE_WORDS = {"date", "datum", "fecha", "day", "time", "timestamp", "datetime", "dob", "birthday"}
+_DATE_WORDS |= {"joined", "created", "updated", "signup", "since", "at", "日期"}
+_DATE_RANGES = (20_000, 60_000), (19000101, 21001231), (5e8, 4e9), (5e11, 4e12)  # Excel's, Unix's
+_DATE_TEXT = (
+    r"^(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ](?:\d\d?|\pL{3,9})[-/. ]\d\d"
+    r"|\pL{3,9} \d\d?, \d{4}|\d\d?:\d\d)"
+)
+_WIDE_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "fips"}
+_CODE_WORDS = {
+    "type", "kind", "category", "cat", "class", "channel", "region", "zone", "group", "segment",
+    "gender", "sex", "status", "district", "department", "dept", "store", "branch", "label",
+    "target", "cluster", "country", "state", "province", "county", "city", "species", "month",
+    "weekday", "quarter", "race", "ethnicity", "occupation", "brand", "flag",
+    "类别", "类型", "性别",
+}  # fmt: skip
+_AMOUNT_WORDS = {
+    "per",
+    "by",
+    "of",
+    "in",
+    "n",
+    "num",
+    "count",
+    "total",
+    "last",
+    "this",
+    "avg",
+    "mean",
+}
+_MAX_CODES = 60
+_BLOCK_VALUES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One pass over the numbers, by slot."""
+
+    n_missing: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Survey":
+        width = numbers.shape[1]
+        n_missing, (lows, highs) = np.zeros(width, np.intp), np.full((2, width), np.nan)
+        step = _BLOCK_VALUES // max(width, 1) + 1
+        for start in range(0, len(numbers), step):
+            block = numbers[start : start + step]
+            block = np.asfortranarray(block) if width < 32 else block  # NumPy is slow on short rows
+            n_missing += np.isnan(block).sum(axis=0)
+            lows, highs = (
+                np.fmin(lows, np.fmin.reduce(block)),
+                np.fmax(highs, np.fmax.reduce(block)),
+            )
+        return cls(n_missing, lows, highs)
+
+    def is_constant(self, slot: int, dtype: np.dtype) -> bool:
+        """A spread of a few roundings, such as 0.1 + 0.2 beside 0.3, is none."""
+        low, high = self.lows[slot], self.highs[slot]
+        rounding = np.finfo(dtype).eps if dtype == np.float32 else np.finfo(float).eps
+        return not high / 2 - low / 2 > 4 * rounding * max(abs(low), abs(high))
+
+
+def numbered_columns(table: Table) -> set[str]:
+    """Those of an embedding or an image: many columns of numbers whose names differ by digits."""
+    stems = {c.name: re.sub(r"\d+", "0", c.name) for c in table.columns if c.slot is not None}
+    counts = Counter(stems.values())
+    return {name for name, stem in stems.items() if counts[stem] > MANY and "0" in stem}
+
+
+def find_roles(table: Table, survey: Survey) -> dict[str, str]:
+    numbered = numbered_columns(table)
+    roles = {each.name: _role(table, each, survey, each.name in numbered) for each in table.columns}
+    stems = [re.sub(r"(_\d+)+$", "", wording.folded(name)) for name in roles]
+    for at, names in enumerate(zip(roles, list(roles)[1:], list(roles)[2:], strict=False)):
+        if tuple(stems[at : at + 3]) == ADDED:
+            roles |= dict.fromkeys(names, EARLIER)
+    return roles
+
+
+def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> str:
+    words = wording.words(column.name) or [""]
+    is_named_id = bool(_ID_WORDS & {words[0], words[-1]}) and words[0] != "key"
+    is_named_id |= " ".join(words) in _ID_NAMES or bool(re.fullmatch(f"({_OWNERS})id", words[0]))
+    if column.slot is None:
+        some = table.as_text(column).head(1000).drop_nulls()
+        is_date = 2 * some.str.contains(_DATE_TEXT).sum() > len(some)
+        return ID if is_named_id else DATE if is_date else TEXT if len(some) else GAPS
+
+    n_strays, n_numbers = len(column.strays), len(table) - survey.n_missing[column.slot]
+    if n_strays > max(3, (n_strays + n_numbers) / 4):
+        return ID if is_named_id else MIXED
+    if 2 * (n_numbers + n_strays) < len(table):
+        return GAPS
+    if is_numbered or not n_numbers:
+        return MEASUREMENT
+    if survey.is_constant(column.slot, table.numbers.dtype):
+        return MEASUREMENT if n_strays else CONSTANT
+    values = _Values(table.values(column), survey.lows[column.slot], survey.highs[column.slot])
+    if _DATE_WORDS & {words[0], words[-1]} and values.are_dates(words):
+        return DATE
+    if column.unit or not values.are_whole:
+        return MEASUREMENT
+    if is_named_id or (words[-1] in _COUNTER_WORDS and values.are_unique):
+        return ID
+    if _YEAR_WORDS & set(words) and values.low >= 1000 and values.high <= 2200:
+        return YEAR if values.low >= 1800 or not _AMOUNT_WORDS & set(words) else MEASUREMENT
+    if values.count_rows and len(table.columns) > 1:
+        return ID
+    is_few = words[-1] in _CODE_WORDS and values.n_distinct <= min(_MAX_CODES, len(table) / 2 + 1)
+    is_code = (is_few or words[-1] in _WIDE_CODE_WORDS) and not _AMOUNT_WORDS & set(words)
+    return CODE if is_code else MEASUREMENT
+
+
+@dataclass(frozen=True)
+class _Values:
+    with_gaps: np.ndarray
+    low: float
+    high: float
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return self.with_gaps[~np.isnan(self.with_gaps)]
+
+    @property
+    def are_whole(self) -> bool:
+        return self.low % 1 == 0 and bool((self.present == np.floor(self.present)).all())
+
+    @cached_property
+    def n_distinct(self) -> int:
+        return 1 + int(np.count_nonzero(np.diff(np.sort(self.present))))
+
+    @property
+    def are_unique(self) -> bool:
+        return self.n_distinct == len(self.present)
+
+    @property
+    def count_rows(self) -> bool:
+        """Unique, and nearly consecutive. A few values can be that by chance, unless in order."""
+        n = len(self.present)
+        if not n - 1 <= self.high - self.low < 1.15 * n or not self.are_unique:
+            return False
+        return n >= 10 or (n >= 5 and self.low <= 1 and bool((np.diff(self.present) == 1).all()))
+
+    def are_dates(self, words: list[str]) -> bool:
+        if _AMOUNT_WORDS & set(words):
+            return False
+        ranges = _DATE_RANGES[bool({"time", "day"} & set(words)) :]  # may well be a duration
+        return any(low <= self.low and self.high <= high for low, high in ranges)

@@ -1,0 +1,139 @@
+"""A table that has been read: numbers in one matrix, and text beside it."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from . import wording
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows as their source holds them, in columns named "0", "1" and so on."""
+
+    cells: pl.DataFrame
+    rows: np.ndarray  # their numbers as a spreadsheet shows them, from 1
+    ragged: dict[int, int] = field(default_factory=dict)  # by row number: its count of cells
+    known: dict[int, np.ndarray] = field(default_factory=dict)  # true numbers among text, or NaN
+    originals: list[list[object]] | None = None  # a workbook's own values
+
+    def only(self, kept: np.ndarray) -> "Block":
+        if kept.all():
+            return self
+        originals = self.originals and [self.originals[at] for at in np.flatnonzero(kept)]
+        return Block(self.cells.filter(pl.Series(kept)), self.rows[kept], originals=originals)
+
+
+class Source(Protocol):
+    """Can be read again, so that no cell's spelling has to be kept in memory."""
+
+    @property
+    def header(self) -> list[str] | None: ...
+
+    def blocks(self) -> Iterator[Block]: ...
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # unique, without stray spaces
+    position: int  # in the source
+    slot: int | None = None  # in `Table.numbers`, for a column of numbers
+    texts: pl.Series | None = None  # for any other
+    strays: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))  # not numbers
+    stray_texts: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
+    unit: str = ""  # that every number is written with
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    columns: list[Column]
+    numbers: np.ndarray  # NaN for a missing cell or a stray one
+    rows: np.ndarray  # each row's number in the source
+    decisions: list[str]
+    decimal: str = "."
+    origin: os.stat_result | None = None  # of the file that was read
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def values(self, column: Column) -> np.ndarray:
+        return np.ascontiguousarray(self.numbers[:, column.slot], np.float64)
+
+    def as_text(self, column: Column) -> pl.Series:
+        """Categories: without stray spaces, and null where empty."""
+        if column.texts is not None:
+            return column.texts.str.strip_chars().replace("", None)
+        texts = pl.Series(self.values(column), nan_to_null=True).cast(pl.String)
+        texts = texts.str.strip_suffix(".0")
+        return texts.scatter(column.strays, column.stray_texts) if len(column.strays) else texts
+
+    def blocks(self, **options: bool) -> Iterator[Block]:
+        """The data rows as the source holds them."""
+        for block in self.source.blocks(**options):
+            at = np.minimum(np.searchsorted(self.rows, block.rows), len(self) - 1)
+            yield block.only(self.rows[at] == block.rows)
+
+    def find(self, name: str) -> Column | None:
+        exact = [each for each in self._by_name.get(wording.folded(name), []) if each.name == name]
+        return next(iter(exact or self._by_name.get(wording.folded(name), [])), None)
+
+    def column(self, name: str, flag: str) -> Column:
+        if found := self.find(name):
+            return found
+        close = difflib.get_close_matches(wording.folded(name), self._by_name, 1)
+        hint = f" Is it {wording.quoted(self._by_name[close[0]][0].name)}?" if close else ""
+        raise ValueError(
+            f"{flag}: there is no column {wording.quoted(name)}.{hint} "
+            f"The columns are {wording.names((each.name for each in self.columns), 20)}."
+        )
+
+    def require_numbers(self, column: Column, remedy: str = "") -> np.ndarray:
+        """The column's values, unless a cell holds something else."""
+        at, texts = column.strays, column.stray_texts
+        if column.texts is not None:
+            is_word = column.texts.str.strip_chars().cast(pl.Float64, strict=False).is_null()
+            at = (is_word & self.as_text(column).is_not_null()).arg_true().to_numpy()
+            texts = column.texts[at]
+        elif not len(at):  # an array's values have not been looked at yet
+            at = np.flatnonzero(np.isinf(self.values(column)))
+            texts = pl.Series(self.values(column)[at]).cast(pl.String)
+        if len(at):
+            others = f" Nor are {wording.count(len(at) - 1, 'other cell')} in it." * (len(at) > 1)
+            raise ValueError(
+                f"Row {self.rows[at[0]]}, column {wording.quoted(column.name)}: "
+                f"{wording.quoted(texts[0])} is not a finite number.{others} "
+                f"Correct it or empty it{remedy}."
+            )
+        if column.texts is not None:
+            return column.texts.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+        return self.values(column)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Column]]:
+        groups: dict[str, list[Column]] = {}
+        for column in self.columns:
+            groups.setdefault(wording.folded(column.name), []).append(column)
+        return groups
+
+
+def unique_names(header: list[str]) -> list[str]:
+    """An empty name becomes column_3, and a second x becomes x_2."""
+    given = [" ".join(name.split()) for name in header]
+    taken, repeats, names = set(given), dict[str, int](), []
+    for position, own in enumerate(given):
+        name = stem = own or f"column_{position + 1}"
+        repeats[stem] = repeats.get(stem, 0) + 1
+        if not own or repeats[stem] > 1:
+            while name in taken:
+                repeats[stem] += name != stem or repeats[stem] == 1
+                name = f"{stem}_{repeats[stem]}"
+        taken.add(name)
+        names.append(name)
+    return names

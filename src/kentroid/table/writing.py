@@ -1,0 +1,223 @@
+"""Writes the input back, row for row, with columns added."""
+
+import codecs
+import datetime
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from ..files import PathLike, replacing, require_writable
+from . import wording
+from .reading.assembly import as_strings
+from .reading.text import LINE, TextSource
+from .reading.typed import FrameSource
+from .table import Block, Column, Table
+
+_TEXT_SUFFIXES = "", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"
+_FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[-+].)"
+_PLAIN_NUMBER = r"^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$"
+_SPELLED_OUT = r"^\s*(?:[-+]?0[0-9]|\+|-?[0-9]{16,}\s*$)"  # a number would lose what it shows
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
+
+
+def require_format(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in (*_TEXT_SUFFIXES, ".xlsx", ".parquet"):
+        raise ValueError(f"Cannot write {path}: use .csv, .tsv, .txt, .xlsx or .parquet.")
+
+
+def write_table(path: PathLike, table: Table, added: list[pl.Series]) -> None:
+    require_format(path)
+    require_writable(path, [table.origin])
+    suffix, added = Path(path).suffix.lower(), _with_free_names(table, added)
+    with replacing(path) as file:
+        if suffix == ".xlsx":
+            _write_workbook(file, table, added)
+        elif suffix == ".parquet":
+            _typed_frame(table, added).write_parquet(file)
+        else:
+            _write_text(file, table, added, suffix)
+
+
+def as_frame(table: Table, added: list[pl.Series]) -> Any:
+    added = _with_free_names(table, added)
+    given = table.source.given if isinstance(table.source, FrameSource) else None
+    if given is None or isinstance(given, pl.DataFrame):
+        return _typed_frame(table, added) if given is None else given.hstack(added)
+    import pandas as pd
+
+    labels = pd.array(added[0].to_numpy(), "Int32") if added[0].has_nulls() else added[0].to_numpy()
+    return given.assign(**{each.name: each.to_numpy() for each in added} | {added[0].name: labels})
+
+
+def _with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:
+    def free(name: str) -> str:
+        tries = (f"{name}_{number}" if number > 1 else name for number in range(1, 10**6))
+        return next(each for each in tries if not table.find(each))
+
+    return [each.alias(free(each.name)) for each in added]
+
+
+def _header(table: Table, added: list[pl.Series]) -> list[str]:
+    return [
+        *(table.source.header or (each.name for each in table.columns)),
+        *(s.name for s in added),
+    ]
+
+
+def _with_added(
+    table: Table, added: list[pl.Series], **options: bool
+) -> Iterator[tuple[Block, int, list[pl.Series]]]:
+    done = 0
+    for block in table.blocks(**options):
+        yield block, done, [each.slice(done, len(block.rows)) for each in added]
+        done += len(block.rows)
+
+
+def _write_text(file: IO[bytes], table: Table, added: list[pl.Series], suffix: str) -> None:
+    source = table.source if isinstance(table.source, TextSource) else None
+    mark, end, quoting, options = "\t" if suffix in (".tsv", ".tab") else ",", "\n", "necessary", {}
+    if source:
+        end, quoting = source.line_end, "always" if source.quotes_all else quoting
+        is_converted = suffix in (".csv", ".tsv") and source.suffix not in (suffix, "")
+        if not is_converted or (suffix == ".csv" and source.separator == ";"):
+            mark = source.separator
+        options = {"as_lines": mark == source.separator}
+    encoding = codecs.lookup(source.encoding if source else "utf-8")
+    encoder = encoding.incrementalencoder()
+
+    def write(columns: list[pl.Series], quoting: Any) -> None:
+        frame, out = pl.DataFrame({str(at): each for at, each in enumerate(columns)}), io.BytesIO()
+        frame.write_csv(
+            out, include_header=False, separator=mark, line_terminator=end, quote_style=quoting
+        )
+        file.write(
+            out.getbuffer() if encoding.name == "utf-8" else encoder.encode(out.getvalue().decode())
+        )
+
+    def safe(cells: pl.Series) -> pl.Series:
+        return cells if source or cells.dtype.is_numeric() else _defused(as_strings(cells))
+
+    write(
+        [safe(pl.Series([name or None], dtype=pl.String)) for name in _header(table, added)],
+        quoting,
+    )
+    has_comma = source and table.decimal == "," and mark != ","
+
+    def spelled(values: pl.Series) -> pl.Series:
+        if not values.dtype.is_float():
+            return values
+        values = values.round_sig_figs(7)
+        return values.cast(pl.String).str.replace(".", ",", literal=True) if has_comma else values
+
+    for block, _, own in _with_added(table, added, **options):
+        is_lines = block.cells.columns == [LINE]
+        write([*map(safe, block.cells), *map(spelled, own)], "never" if is_lines else quoting)
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    """A spreadsheet takes a cell that starts with an apostrophe as text."""
+    is_formula = texts.str.contains(_FORMULA) & ~texts.str.contains(_PLAIN_NUMBER)
+    return ("'" + texts).zip_with(is_formula.fill_null(False), texts)
+
+
+def _as_numbers(table: Table, column: Column, cells: pl.Series, done: int) -> np.ndarray | None:
+    """For text that was read as numbers, those that say all that the text does. NaN for others."""
+    if cells.dtype != pl.String or column.slot is None or column.unit:
+        return None
+    values = table.numbers[done : done + len(cells), column.slot]
+    return np.where(cells.str.contains(_SPELLED_OUT).fill_null(False).to_numpy(), np.nan, values)
+
+
+def _typed_frame(table: Table, added: list[pl.Series]) -> pl.DataFrame:
+    whole, columns = pl.concat([block.cells for block in table.blocks()]), []
+    for column, cells in zip(table.columns, whole, strict=True):
+        numbers = (
+            None if isinstance(table.source, FrameSource) else _as_numbers(table, column, cells, 0)
+        )
+        if numbers is not None and not len(column.strays):
+            typed = pl.Series(numbers, nan_to_null=True)
+            if typed.null_count() == np.isnan(table.values(column)).sum():
+                are_whole = ((typed % 1 == 0) & (typed.abs() < 2**53)).all()
+                cells = typed.cast(pl.Int64) if are_whole else typed
+        columns.append(cells.alias(column.name))
+    return pl.DataFrame([*columns, *added])
+
+
+def _write_workbook(file: IO[bytes], table: Table, added: list[pl.Series]) -> None:
+    import xlsxwriter
+
+    header = _header(table, added)
+    if len(table) >= _SHEET_ROWS or len(header) > _SHEET_COLUMNS:
+        raise ValueError(
+            f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, too few for this "
+            "table. Write .csv or .parquet."
+        )
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        formats = {
+            kind: book.add_format({"num_format": pattern})
+            for kind, pattern in {
+                datetime.date: "yyyy-mm-dd",
+                datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+                datetime.time: "hh:mm:ss",
+                datetime.timedelta: "[h]:mm:ss",
+            }.items()
+        }
+
+        def write_text(row: int, at: int, text: str, style: Any = None) -> None:
+            if len(text) > _SHEET_CHARACTERS:
+                raise ValueError(
+                    f"Column {wording.quoted(header[at])} has a cell of {len(text):,} characters, "
+                    f"and a workbook's limit is {_SHEET_CHARACTERS:,}. Write .csv or .parquet."
+                )
+            # XlsxWriter would take text of this form for its own markup.
+            if re.fullmatch(r"<r>.*</r>", text, re.DOTALL):
+                sheet.write_rich_string(row, at, text[0], text[1], text[2:])
+            elif text:
+                sheet.write_string(row, at, text, style)
+
+        sheet.freeze_panes(1, 0)
+        for at, name in enumerate(header):
+            sheet.set_column(at, at, min(max(len(name) + 2, 11), 40))
+            write_text(0, at, name, bold)
+        for row, cells in enumerate(_workbook_rows(table, added), 1):
+            for at, cell in enumerate(cells):
+                if isinstance(cell, bool):
+                    sheet.write_boolean(row, at, cell)
+                elif (isinstance(cell, float) and cell - cell == 0) or (
+                    isinstance(cell, int) and abs(cell) < 1e15
+                ):
+                    sheet.write_number(row, at, cell)
+                elif type(cell) in formats and getattr(cell, "year", 1900) >= 1900:
+                    sheet.write_datetime(row, at, cell, formats[type(cell)])
+                elif cell is not None and cell == cell:
+                    write_text(row, at, str(getattr(cell, "value", cell)))
+
+
+def _workbook_rows(table: Table, added: list[pl.Series]) -> Iterator[tuple[Any, ...]]:
+    for block, done, own in _with_added(table, added):
+        if block.originals is not None:
+            columns = list(zip(*block.originals, strict=True))
+        else:
+            columns = [
+                _workbook_cells(table, *pair, done)
+                for pair in zip(table.columns, block.cells, strict=True)
+            ]
+        yield from zip(*columns, *(each.to_list() for each in own), strict=True)
+
+
+def _workbook_cells(table: Table, column: Column, cells: pl.Series, done: int) -> Any:
+    numbers = (
+        _as_numbers(table, column, cells, done) if isinstance(table.source, TextSource) else None
+    )
+    if numbers is None:
+        return (cells.cast(pl.Float64) if cells.dtype.is_decimal() else cells).to_list()
+    return [
+        text if number != number else number
+        for number, text in zip(numbers.tolist(), cells, strict=True)
+    ]

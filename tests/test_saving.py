@@ -1,0 +1,128 @@
+"""Model files."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from oracle import blobs
+
+from kentroid import BisectingKMeans, Canopy, KMeans, MiniBatchKMeans, cluster_table, load
+
+STORED = Path(__file__).parent / "models"
+X = np.r_[blobs(300, 2, 4), [[60, 60]]]
+FRAME = pd.DataFrame({"size": X[:, 0] + 50, "sales": np.exp(X[:, 1] / 3), "kind": X[:, 1] > 0})
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KMeans(4, trim=0.02, random_state=np.int64(3)),
+        KMeans("auto", metric="cosine", init=Canopy(0.5, 0.2)),
+        KMeans(3, metric="haversine", init=X[:3]),
+        MiniBatchKMeans(4, batch_size=50),
+        BisectingKMeans(4, bisecting_strategy="largest_cluster"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+@pytest.mark.parametrize("rows", [X.astype("f4"), FRAME.iloc[:-1, :2] / 2], ids=["array", "frame"])
+def test_estimators_come_back_whole(tmp_path, model, rows):
+    model.fit(rows).save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert type(loaded) is type(model)
+    assert_equal(loaded.get_params(), model.get_params())
+    for method in "predict", "transform", "outliers", "score":
+        assert_array_equal(getattr(loaded, method)(rows), getattr(model, method)(rows), strict=True)
+    for name in {name for name in vars(model) if name[-1] == "_"} - {"labels_", "choice_"}:
+        pair = [getattr(each, name) for each in (loaded, model)]
+        assert_equal(*(map(vars, pair) if name == "tree_" else pair))
+    if isinstance(model, MiniBatchKMeans):
+        moved = (each.partial_fit(rows * 2).cluster_centers_ for each in (loaded, model))
+        assert_array_equal(*moved)
+
+
+def test_what_cannot_be_saved(tmp_path):
+    with pytest.raises(ValueError, match="not fitted"):
+        KMeans().save(tmp_path / "model")
+    with pytest.raises(ValueError, match="callable metric cannot be saved"):
+        KMeans.from_centers(X[:2], metric=lambda a, b: 1.0).save(tmp_path / "model")
+
+
+def test_a_table_model_reuses_its_preparation(tmp_path):
+    result = cluster_table(FRAME, 4, columns="size,sales,kind")
+    result.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    new = model.assign(
+        FRAME.iloc[:40, ::-1].rename(columns=lambda name: f" {name.upper()}").assign(z=1)
+    )
+    assert_array_equal(new.labels, result.labels[:40])
+    assert_array_equal(new.distances, result.distances[:40])
+    assert (new.names, new.centers, new.warnings) == (result.names, result.centers, [])
+    with pytest.raises(ValueError, match="needs 'sales', which the input lacks"):
+        model.predict(FRAME.drop(columns="sales"))
+    for factor in 1000, 1 / 1000:
+        (warning,) = model.assign(FRAME.assign(size=FRAME["size"] * factor)).warnings
+        assert "'size' lies far from the training data" in warning
+
+
+def test_version_1_files_open():
+    """These files are never made again."""
+    table = load(STORED / "table.v1.kentroid")
+    rows = pd.DataFrame({"size": [1.0, None, 9], "sales": [5, 900, 9e6], "kind": ["a", "b", "c"]})
+    assert table.columns == ["size", "sales", "kind"]
+    found = table.assign(rows)
+    assert (found.labels.tolist(), found.outliers.tolist()) == ([0, 1, 1], [False, False, True])
+    assert_allclose(found.distances, [0.7185037, 1.8249524, 5.7935741], rtol=1e-6)
+    trimmed = load(STORED / "kmeans.v1.kentroid")
+    assert trimmed.predict([[0.4], [10.6], [99]]).tolist() == [0, 1, -1]
+    assert load(STORED / "minibatch.v1.kentroid").partial_fit([[0.5]]).n_steps_ == 2
+    assert load(STORED / "bisecting.v1.kentroid").tree_.children[0].tolist() == [1, 2]
+
+
+def rewritten(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        facts = json.loads(old.read("model.json"))
+        change(facts)
+        for name in old.namelist():
+            new.writestr(name, json.dumps(facts) if name == "model.json" else old.read(name))
+    return target
+
+
+def test_a_newer_file_is_refused(tmp_path):
+    path = rewritten(STORED / "kmeans.v1.kentroid", tmp_path / "m", lambda f: f.update(version=99))
+    with pytest.raises(ValueError, match=r"format version 99.*Upgrade"):
+        load(path)
+
+
+@given(st.sampled_from(sorted(STORED.iterdir())), st.randoms(use_true_random=False))
+def test_damaged_bytes_are_refused_or_harmless(tmp_path_factory, source, random):
+    content, path = bytearray(source.read_bytes()), tmp_path_factory.mktemp("fuzz") / "model"
+    at = random.randrange(len(content))
+    content[at : random.choice([at + 1, None])] = random.randbytes(1)
+    path.write_bytes(content)
+    try:
+        assert_array_equal(load(path).cluster_centers_, load(source).cluster_centers_)
+    except ValueError as error:
+        assert "is damaged" in str(error)
+
+
+@given(
+    st.randoms(use_true_random=False), st.sampled_from([None, -1, "x", [], {}, [1], 1e999, True])
+)
+def test_edited_facts_give_a_message(tmp_path_factory, random, value):
+    def change(facts):
+        holder = random.choice([facts, facts["table"], *facts["table"]["features"]])
+        holder[random.choice(sorted(holder))] = value
+
+    path = rewritten(STORED / "table.v1.kentroid", tmp_path_factory.mktemp("fuzz") / "m", change)
+    rows = pd.DataFrame({"size": [1.0], "sales": [5], "kind": ["a"]})
+    try:
+        model = load(path)
+        assert len(model.predict(rows if hasattr(model, "assign") else np.ones((1, 4)))) == 1
+    except ValueError as error:
+        assert type(error) is ValueError
