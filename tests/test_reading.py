@@ -104,6 +104,14 @@ def test_an_accent_far_down_decides_the_encoding(read):
         (",0,1\n0,1.5,2\n1,3,4.5\n", ["column_1", "0", "1"], 2),
         ("team,2018 cup,2019 rank\nA,1,2\nB,3,4\n", ["team", "2018 cup", "2019 rank"], 2),
         ('"a" "b"\n"1" 5 6\n"2" 7 8\n', ["column_1", "a", "b"], 2),
+        ("land,2023,2021,Total\nA,1,2,3\nB,2,2090,7\n", ["land", "2023", "2021", "Total"], 2),
+        ("who,1,2,3,4\nA,1,5,2,2\nB,2,1,1,4\n", ["who", "1", "2", "3", "4"], 2),
+        ("n,Sales,Sales\n,2022,2023\nA,1,5\nB,2,1\n", ["n", "Sales", "Sales_2"], 2),
+        ("# by x, v2, 2024\n# cm\na,b\n1,2\n2,3\n8,9\n", ["a", "b"], 3),
+        ("r,a,b\nPoor,1,2\nGood,5,4\nAverage,3,5\nAll Saints,,\n", ["r", "a", "b"], 4),
+        ("r,a\nN,1\nN,3\nN Total,4\nS,9\nS Total,9\nGrand Total,13\n", ["r", "a"], 3),
+        ("r,a\nTotal,13\nN,1\nN,3\nS,9\n,\nSource: us,\n", ["r", "a"], 3),
+        ("r,a,b\n" + "x,1,1\n" * 5 + "y,5,5\n", ["r", "a", "b"], 6),
         ("firm,sales\nBP,5\nShell,7\nTotal,9\n", ["firm", "sales"], 3),
     ],
 )
@@ -116,6 +124,12 @@ def test_headers(read, content, names, n_rows):
 def test_missing_values(read, mark):
     table = read(CLEAN.replace("310", mark))
     assert np.isnan(table.numbers[2, 1]) and not len(table.columns[2].strays)
+
+
+def test_percent_accounting_and_a_late_decimal_comma(read):
+    table = read("a,b,c\n10%, $ 3.00 ,1A\n12.5%, $ (12.00),2A\n1%, $ -  ,3B\n")
+    assert table.numbers.tolist() == [[0.1, 3], [0.125, -12], [0.01, 0]]
+    assert read("a;b\n" + "5;1\n" * 9001 + "3,5;5\n" + "6;2\n" * 9000).numbers[9001, 0] == 3.5
 
 
 def test_options_override(read):
@@ -137,7 +151,10 @@ def test_options_override(read):
         (CLEAN.replace("1.65", '"1,65"'), "Row 4, column 'height': '1,65'"),
         (CLEAN.replace("310", "3,10"), "Row 4 has 4 cells, but the table has 3"),
         (CLEAN.replace(",310", ""), "Row 4 has 2 cells"),
-        ("x\n1,5\n2,5\n3,5\n", "two cells, or one number"),
+        ("x\n1,5\n2,5\n3,5\n", "several cells, or one number"),
+        ("net pay\n12 500\n13 200\n", "several cells, or one number"),
+        ("name,x\nA,pending\nB,1\nC,2\nD,8\n", "Row 2, column 'x': 'pending'"),
+        ("a;b\n" + "5;1\n" * 9001 + "1.200;5\n" + "6;2\n" * 9000, "'1.200' can be read"),
         (CLEAN.replace("Cy", '"Cy'), "Row 4: a quotation mark is never closed"),
         ("a;b\n1.234;5\n2.345;6\n", "'1.234' can be read.*--decimal"),
         ("a\tb\n1,234\t5\n2,345\t6\n", "'1,234' can be read.*--decimal"),

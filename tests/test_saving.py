@@ -70,6 +70,17 @@ def test_a_table_model_reuses_its_preparation(tmp_path):
         assert "'size' lies far from the training data" in warning
 
 
+def test_a_new_file_is_read_as_the_fitted_one_was(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("g;a;7\n01;1.200;1,5 kg\n01;1.300;2 kg\nA;100;2,5 kg\nA;150;2 kg\nA;9;1 kg\n")
+    result = cluster_table(path, 2, columns="g,a,7", header=1)
+    path.write_text("g;a;7\n01;1.300;2 kg\n")
+    assert result.model.assign(path).distances == result.distances[1]
+    path.write_text("g;a;7\n01;1.300;2 lb\n")
+    with pytest.raises(ValueError, match="is in 'lb', but the model was fitted on 'kg'"):
+        result.model.predict(path)
+
+
 def test_version_1_files_open():
     """These files are never made again."""
     table = load(STORED / "table.v1.kentroid")

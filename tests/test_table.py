@@ -89,6 +89,13 @@ SMALL, UNIQUE = RNG.integers(1, 6, 200), RNG.permutation(9000)[:200]
         ("sparse", np.where(SMALL > 4, UNIQUE, np.nan), "more than half missing"),
         ("ticket", ["17", "A/5", "23"] * 66 + ["4", "5"], "66 of its cells are not numbers"),
         ("distance", UNIQUE, None),
+        ("Rent/Year", SMALL + 1990, None),
+        ("Revenue to date", UNIQUE + 30_000, None),
+        ("Minutes on phone", SMALL, None),
+        ("Distance to city", SMALL, None),
+        ("InvoiceNo", SMALL + 536_000, "an ID"),
+        ("Telephone", UNIQUE + 5_550_000, "an ID"),
+        ("level", pd.Categorical(SMALL), "text"),
     ],
 )
 def test_roles(shoppers, name, values, reason):
@@ -230,6 +237,21 @@ def test_text_into_typed_formats(tmp_path):
     assert (
         row[:4] == pl.read_parquet(tmp_path / "out.parquet").row(0)[:4] == ("0001", 1.5, 1, "=1+1")
     )
+
+
+def test_what_only_looks_like_a_number_stays_text(tmp_path):
+    (tmp_path / "in.csv").write_text("sku,version,n,a\n12E3,1.10,5,1.0\n13E4,1.1,6,2.50\n")
+    assert cluster_table(tmp_path / "in.csv", 1, columns="a").frame.row(0)[:4] == (
+        "12E3",
+        "1.10",
+        5,
+        1,
+    )
+
+
+def test_a_named_index_is_written(tmp_path, shoppers):
+    cluster_table(shoppers.set_index(pd.Index(UNIQUE, name="who")), 3).write(tmp_path / "out.csv")
+    assert_array_equal(pd.read_csv(tmp_path / "out.csv")["who"], UNIQUE)
 
 
 def test_nothing_is_lost_in_writing(tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """A table's rows with their groups."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,11 +54,11 @@ class Assignment:
     @cached_property
     def frame(self) -> Any:
         """The input with `cluster`, `distance` and `outlier`: pandas for pandas, else Polars."""
-        return writing.as_frame(self.table, self._added())
+        return writing.as_frame(self._known_table(), self._added())
 
     def write(self, path: PathLike) -> None:
         """The same as a file: text, .xlsx or .parquet."""
-        writing.write_table(path, self.table, self._added())
+        writing.write_table(path, self._known_table(), self._added())
 
     def culprits(self, most: int) -> list[tuple[int, int]]:
         """The farthest outliers: each one's position, and the feature most responsible."""
@@ -94,6 +94,12 @@ class Assignment:
         from .summary import summarize
 
         return "\n".join([summarize(self), *(f"Warning: {each}" for each in self.warnings)])
+
+    def _known_table(self) -> Table:
+        found = (
+            self.table.find(each.name) for each in self.preparation.features if not each.categories
+        )
+        return replace(self.table, measured=frozenset(each.name for each in found if each))
 
     def _added(self) -> list[pl.Series]:
         is_placed = pl.Series(self.prepared.is_placed)

@@ -27,6 +27,11 @@ def named_coordinates(columns: list[Column]) -> list[Column] | None:
 
 def require_on_earth(table: Table, columns: list[Column]) -> np.ndarray:
     """Their values, with NaN for a missing one."""
+    for column in columns:
+        if {"s", "w"} & set(column.unit):
+            raise ValueError(
+                f"Column {wording.quoted(column.name)}: write south and west with a minus."
+            )
     degrees = np.column_stack([table.require_numbers(column) for column in columns])
     for row, at in np.argwhere((degrees < [-90, -180]) | (degrees > [90, 360]))[:1]:
         raise ValueError(

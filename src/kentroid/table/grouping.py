@@ -65,7 +65,13 @@ class Grouping(Assignment):
     @property
     def model(self) -> TableModel:
         width = len(self.table.columns) if self.table.source.header is None else None
-        return TableModel(self.fitted, self.preparation, self.names, width)
+        return TableModel(
+            self.fitted,
+            self.preparation,
+            self.names,
+            width,
+            "," if self.table.decimal == "," else None,
+        )
 
     def save(self, path: PathLike) -> None:
         """The model, for `kentroid.load` and `kentroid predict`."""

@@ -24,6 +24,7 @@ class TableModel:
     preparation: Preparation
     names: list[str]  # of the groups
     unnamed_width: int | None = None  # the table's columns, where it had no header
+    decimal: str | None = None  # its mark
 
     @property
     def columns(self) -> list[str]:
@@ -43,8 +44,14 @@ class TableModel:
 
     def assign(self, source: Any, *, device: Any = None, **reading: Any) -> Assignment:
         """What `kentroid predict` does."""
-        table = read_table(source, Reading(**reading))
+        table = read_table(
+            source, Reading(**reading, known_names=tuple(self.columns), known_decimal=self.decimal)
+        )
         columns, decisions = self._match(table)
+        for feature, column in zip(self.preparation.features, columns, strict=True):
+            if feature.unit and column.unit and feature.unit != column.unit:
+                name, now, then = map(wording.quoted, (column.name, column.unit, feature.unit))
+                raise ValueError(f"Column {name} is in {now}, but the model was fitted on {then}.")
         prepared = self.preparation.apply(table, columns)
         labels, costs, outliers = judge_rows(self.fitted, prepared, device)
         decisions = [*table.decisions, *decisions, *prepared.decisions]
@@ -55,7 +62,7 @@ class TableModel:
     def save(self, path: PathLike) -> None:
         features = list(map(asdict, self.preparation.features))
         table = {"features": features, "names": self.names, "unnamed_width": self.unnamed_width}
-        write_model(path, Saved(self.fitted, table=table))
+        write_model(path, Saved(self.fitted, table=table | {"decimal": self.decimal}))
 
     @classmethod
     def read(cls, path: PathLike) -> "TableModel":
@@ -72,15 +79,20 @@ class TableModel:
             "features": [{"name": name} for name in unique_names(given or [""] * d)],
             "names": [f"group {label}" for label in range(k)],
             "unnamed_width": None if given else d,
+            "decimal": None,
         }
         preparation = Preparation([Feature(**each) for each in table["features"]])
         for each in preparation.features:
             optional = [value for value in (each.fill, each.low, each.high) if value is not None]
             are_finite = all(map(math.isfinite, [each.knee, each.offset, each.spread, *optional]))
-            are_text = all(isinstance(text, str) for text in [each.name, *each.categories])
+            are_text = all(
+                isinstance(text, str) for text in [each.name, each.unit, *each.categories]
+            )
             require(are_finite and are_text and each.spread > 0 <= each.knee, "a column is wrong")
         require(len(preparation.owners) == d and len(table["names"]) == k, "its parts do not fit")
-        return cls(saved.model, preparation, list(map(str, table["names"])), table["unnamed_width"])
+        require(table["decimal"] in (None, ".", ","), "its decimal mark is wrong")
+        names = list(map(str, table["names"]))
+        return cls(saved.model, preparation, names, table["unnamed_width"], table["decimal"])
 
     def _match(self, table: Table) -> tuple[list[Column], list[str]]:
         """By name, or by position where one side has no names."""

@@ -201,7 +201,7 @@ def _measurements(
         if scale != "none" and survey.is_constant(slot, table.numbers.dtype):
             spread = abs(offset) or 1
         features[column.name] = Feature(
-            column.name, fill, knee, offset, spread, float(low), float(high)
+            column.name, fill, knee, offset, spread, float(low), float(high), unit=column.unit
         )
 
     if columns:

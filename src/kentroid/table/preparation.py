@@ -1,5 +1,6 @@
 """The saved way from a table's columns to the rows that are clustered, and back."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,6 +29,7 @@ class Feature:
     low: float | None = None  # the range that was fitted, in the file's units
     high: float | None = None
     categories: list[str] = field(default_factory=list)
+    unit: str = ""  # that its cells were written with
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,16 @@ class Preparation:
         n_filled = self._measure(table, numeric, measured, X, is_placed) if numeric else np.empty(0)
         for at, (feature, column) in pairs:
             if feature.categories:
-                indices = {name: index for index, name in enumerate(feature.categories)}
+                names = feature.categories
+                if column.slot is not None:  # this table's 01 has been read as a number
+                    plain = pl.Series(names).cast(pl.Float64, strict=False).cast(pl.String)
+                    names = plain.str.strip_suffix(".0").fill_null(pl.Series(names)).to_list()
+                indices = {name: index for index, name in enumerate(names)}
                 found = table.as_text(column).replace_strict(
                     indices, default=-1, return_dtype=pl.Int32
                 )
                 chosen = found.fill_null(-1).to_numpy()
-                X[:, self.owners == at] = chosen[:, None] == np.arange(len(indices))
+                X[:, self.owners == at] = chosen[:, None] == np.arange(len(names))
         filled = [
             f"{wording.quoted(self.features[at].name)} ({count:,})"
             for at, count in zip(numeric, n_filled, strict=True)
@@ -144,8 +150,4 @@ class Preparation:
 
 
 def _as_code(category: str) -> float | str:
-    return (
-        int(category)
-        if category.isascii() and category.isdecimal() and len(category) < 16
-        else category
-    )
+    return int(category) if re.fullmatch("0|[1-9][0-9]{0,14}", category) else category

@@ -16,7 +16,8 @@ CONSTANT, GAPS, MIXED, EARLIER = "constant", "gaps", "mixed", "earlier"
 ADDED = "cluster", "distance", "outlier"
 MANY = 20  # more numbered columns than this are an embedding or pixels
 
-_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "sku", "isbn", "ssn", "phone", "编号", "序号"}
+_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "sku", "isbn", "ssn", "编号", "序号"}
+_LONG_ID_WORDS = {"phone", "telephone", "tel", "mobile", "fax", "ean", "upc", "barcode", "account"}
 _ID_NAMES = {"index", "idx", "row", "rowid", "unnamed", "#", "no", "nr"}
 _COUNTER_WORDS = {"no", "nr", "num", "number", "nummer", "#", "ref"}
 _OWNERS = "customer|cust|client|user|member|order|product|item|account|employee|student|patient"
@@ -29,7 +30,7 @@ _DATE_TEXT = (
     r"^(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ](?:\d\d?|\pL{3,9})[-/. ]\d\d"
     r"|\pL{3,9} \d\d?, \d{4}|\d\d?:\d\d)"
 )
-_WIDE_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "fips"}
+_WIDE_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "postleitzahl", "fips"}
 _CODE_WORDS = {
     "type", "kind", "category", "cat", "class", "channel", "region", "zone", "group", "segment",
     "gender", "sex", "status", "district", "department", "dept", "store", "branch", "label",
@@ -37,20 +38,8 @@ _CODE_WORDS = {
     "weekday", "quarter", "race", "ethnicity", "occupation", "brand", "flag",
     "类别", "类型", "性别",
 }  # fmt: skip
-_AMOUNT_WORDS = {
-    "per",
-    "by",
-    "of",
-    "in",
-    "n",
-    "num",
-    "count",
-    "total",
-    "last",
-    "this",
-    "avg",
-    "mean",
-}
+_AMOUNT_WORDS = {"per", "by", "of", "in", "to", "on", "from", "n", "count", "total", "avg", "mean"}
+_AMOUNT_WORDS |= {"last", "this"}
 _MAX_CODES = 60
 _BLOCK_VALUES = 1 << 16
 
@@ -104,7 +93,8 @@ def find_roles(table: Table, survey: Survey) -> dict[str, str]:
 
 def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> str:
     words = wording.words(column.name) or [""]
-    is_named_id = bool(_ID_WORDS & {words[0], words[-1]}) and words[0] != "key"
+    is_amount = bool(_AMOUNT_WORDS & set(words)) or "/" in column.name
+    is_named_id = words[0] == "id" or (words[-1] in _ID_WORDS and not is_amount)
     is_named_id |= " ".join(words) in _ID_NAMES or bool(re.fullmatch(f"({_OWNERS})id", words[0]))
     if column.slot is None:
         some = table.as_text(column).head(1000).drop_nulls()
@@ -121,18 +111,21 @@ def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> st
     if survey.is_constant(column.slot, table.numbers.dtype):
         return MEASUREMENT if n_strays else CONSTANT
     values = _Values(table.values(column), survey.lows[column.slot], survey.highs[column.slot])
-    if _DATE_WORDS & {words[0], words[-1]} and values.are_dates(words):
+    is_dated = words[0] in _DATE_WORDS or (words[-1] in _DATE_WORDS and not is_amount)
+    if is_dated and values.are_dates(words):
         return DATE
     if column.unit or not values.are_whole:
         return MEASUREMENT
-    if is_named_id or (words[-1] in _COUNTER_WORDS and values.are_unique):
+    is_counter = words[-1] in _COUNTER_WORDS or words[-1].endswith("nummer")
+    is_long = words[-1] in _LONG_ID_WORDS and values.low >= 1e5
+    if is_named_id or is_long or (is_counter and (values.low >= 1000 or values.are_unique)):
         return ID
     if _YEAR_WORDS & set(words) and values.low >= 1000 and values.high <= 2200:
-        return YEAR if values.low >= 1800 or not _AMOUNT_WORDS & set(words) else MEASUREMENT
+        return YEAR if words[0] in _YEAR_WORDS or not is_amount else MEASUREMENT
     if values.count_rows and len(table.columns) > 1:
         return ID
     is_few = words[-1] in _CODE_WORDS and values.n_distinct <= min(_MAX_CODES, len(table) / 2 + 1)
-    is_code = (is_few or words[-1] in _WIDE_CODE_WORDS) and not _AMOUNT_WORDS & set(words)
+    is_code = (is_few or words[-1] in _WIDE_CODE_WORDS) and not is_amount
     return CODE if is_code else MEASUREMENT
 
 
@@ -167,7 +160,5 @@ class _Values:
         return n >= 10 or (n >= 5 and self.low <= 1 and bool((np.diff(self.present) == 1).all()))
 
     def are_dates(self, words: list[str]) -> bool:
-        if _AMOUNT_WORDS & set(words):
-            return False
         ranges = _DATE_RANGES[bool({"time", "day"} & set(words)) :]  # may well be a duration
         return any(low <= self.low and self.high <= high for low, high in ranges)

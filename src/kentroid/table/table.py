@@ -59,6 +59,7 @@ class Table:
     decisions: list[str]
     decimal: str = "."
     origin: os.stat_result | None = None  # of the file that was read
+    measured: frozenset[str] = frozenset()  # the columns known to be measurements
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,6 +122,12 @@ class Table:
         for column in self.columns:
             groups.setdefault(wording.folded(column.name), []).append(column)
         return groups
+
+
+def as_series(numbers: np.ndarray) -> pl.Series:
+    """Integers where all are whole, and null for NaN."""
+    series = pl.Series(numbers, nan_to_null=True)
+    return series.cast(pl.Int64) if ((series % 1 == 0) & (series.abs() < 2**53)).all() else series
 
 
 def unique_names(header: list[str]) -> list[str]:

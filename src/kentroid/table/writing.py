@@ -16,7 +16,7 @@ from . import wording
 from .reading.assembly import as_strings
 from .reading.text import LINE, TextSource
 from .reading.typed import FrameSource
-from .table import Block, Column, Table
+from .table import Block, Column, Table, as_series
 
 _TEXT_SUFFIXES = "", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[-+].)"
@@ -87,7 +87,9 @@ def _write_text(file: IO[bytes], table: Table, added: list[pl.Series], suffix: s
         if not is_converted or (suffix == ".csv" and source.separator == ";"):
             mark = source.separator
         options = {"as_lines": mark == source.separator}
-    encoding = codecs.lookup(source.encoding if source else "utf-8")
+    name, start = source.writing_encoding() if source else ("utf-8", b"")
+    encoding = codecs.lookup(name)
+    file.write(start)
     encoder = encoding.incrementalencoder()
 
     def write(columns: list[pl.Series], quoting: Any) -> None:
@@ -102,10 +104,8 @@ def _write_text(file: IO[bytes], table: Table, added: list[pl.Series], suffix: s
     def safe(cells: pl.Series) -> pl.Series:
         return cells if source or cells.dtype.is_numeric() else _defused(as_strings(cells))
 
-    write(
-        [safe(pl.Series([name or None], dtype=pl.String)) for name in _header(table, added)],
-        quoting,
-    )
+    header = [safe(pl.Series([each or None], dtype=pl.String)) for each in _header(table, added)]
+    write(header, "always" if source and source.quotes_header else quoting)
     has_comma = source and table.decimal == "," and mark != ","
 
     def spelled(values: pl.Series) -> pl.Series:
@@ -126,25 +126,27 @@ def _defused(texts: pl.Series) -> pl.Series:
 
 
 def _as_numbers(table: Table, column: Column, cells: pl.Series, done: int) -> np.ndarray | None:
-    """For text that was read as numbers, those that say all that the text does. NaN for others."""
-    if cells.dtype != pl.String or column.slot is None or column.unit:
+    """Text as numbers, with NaN for what is none. None where that could lose something.
+
+    A measurement's 1.50 is a number. Anywhere else it may be a version, as 0001 may be an ID.
+    """
+    if not isinstance(table.source, TextSource) or column.slot is None or column.unit:
         return None
     values = table.numbers[done : done + len(cells), column.slot]
-    return np.where(cells.str.contains(_SPELLED_OUT).fill_null(False).to_numpy(), np.nan, values)
+    spelled = pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
+    given = (
+        cells.str.strip_chars().str.replace(table.decimal, ".", literal=True).str.strip_suffix(".0")
+    )
+    is_exact = column.name in table.measured or (spelled == given).all()
+    is_spelled_out = cells.filter(spelled.is_not_null()).str.contains(_SPELLED_OUT).any()
+    return values if is_exact and not is_spelled_out else None
 
 
 def _typed_frame(table: Table, added: list[pl.Series]) -> pl.DataFrame:
     whole, columns = pl.concat([block.cells for block in table.blocks()]), []
     for column, cells in zip(table.columns, whole, strict=True):
-        numbers = (
-            None if isinstance(table.source, FrameSource) else _as_numbers(table, column, cells, 0)
-        )
-        if numbers is not None and not len(column.strays):
-            typed = pl.Series(numbers, nan_to_null=True)
-            if typed.null_count() == np.isnan(table.values(column)).sum():
-                are_whole = ((typed % 1 == 0) & (typed.abs() < 2**53)).all()
-                cells = typed.cast(pl.Int64) if are_whole else typed
-        columns.append(cells.alias(column.name))
+        numbers = None if len(column.strays) else _as_numbers(table, column, cells, 0)
+        columns.append((cells if numbers is None else as_series(numbers)).alias(column.name))
     return pl.DataFrame([*columns, *added])
 
 
@@ -212,9 +214,7 @@ def _workbook_rows(table: Table, added: list[pl.Series]) -> Iterator[tuple[Any, 
 
 
 def _workbook_cells(table: Table, column: Column, cells: pl.Series, done: int) -> Any:
-    numbers = (
-        _as_numbers(table, column, cells, done) if isinstance(table.source, TextSource) else None
-    )
+    numbers = _as_numbers(table, column, cells, done)
     if numbers is None:
         return (cells.cast(pl.Float64) if cells.dtype.is_decimal() else cells).to_list()
     return [

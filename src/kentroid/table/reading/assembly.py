@@ -10,7 +10,7 @@ from .. import wording
 from ..table import Block, Column, Source, Table, unique_names
 from .margins import find_notes, find_totals
 from .options import Reading
-from .spelling import Spelling, infer_spellings
+from .spelling import Marks, Spelling
 from .typed import FrameSource
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 2000
@@ -20,12 +20,15 @@ _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 2000
 class _Growing:
     """A column, block by block."""
 
+    name: str
     spelling: Spelling | None  # None for text
     texts: list[pl.Series] = field(default_factory=list)
     strays: list[np.ndarray] = field(default_factory=list)
     stray_texts: list[pl.Series] = field(default_factory=list)
 
-    def add(self, cells: pl.Series, known: np.ndarray | None, done: int) -> np.ndarray | None:
+    def add(
+        self, cells: pl.Series, known: np.ndarray | None, done: int, marks: Marks
+    ) -> np.ndarray | None:
         """Keep what is text, and give the numbers."""
         if self.spelling is None:
             self.texts.append(as_strings(cells))
@@ -35,6 +38,11 @@ class _Growing:
             strays = np.flatnonzero(np.isinf(values))
             values = np.where(np.isinf(values), np.nan, values) if len(strays) else values
         else:
+            if self.spelling.is_open:
+                texts = cells if known is None else cells.filter(pl.Series(np.isnan(known)))
+                marked = texts.filter(texts.str.contains("[.,]")).head(_SAMPLE_ROWS)
+                found = marks.infer(marked.to_frame(), [self.name])[0] if len(marked) else None
+                self.spelling = replace(found, unit=self.spelling.unit) if found else self.spelling
             values, strays = self.spelling.parse(cells)
         if known is not None:
             values = np.where(np.isnan(known), values, known)
@@ -55,7 +63,7 @@ def assemble(
     source: Source, options: Reading, decisions: list[str], separator: str | None = None
 ) -> Table:
     is_frame = isinstance(source, FrameSource)  # has no margins, and its rows must stay in line
-    names, growing, decimal = list[str](), list[_Growing](), "."
+    growing, marks = list[_Growing](), Marks(options.decimal, options.known_decimal, separator)
     rows, ragged, n_rows, n_empty = list[np.ndarray](), dict[int, int](), 0, 0
     numbers = np.empty((0, 0))
     for whole in source.blocks():
@@ -67,10 +75,9 @@ def assemble(
             continue
         if not growing:
             names = unique_names(source.header or [""] * block.cells.width)
-            spellings, decimal = _spellings(block.cells, known, names, options.decimal, separator)
-            growing = list(map(_Growing, spellings))
+            growing = list(map(_Growing, names, _spellings(block.cells, known, names, marks)))
         pairs, stop = enumerate(zip(growing, block.cells, strict=True)), n_rows + len(block.rows)
-        parsed = [column.add(cells, known.get(at), n_rows) for at, (column, cells) in pairs]
+        parsed = [column.add(cells, known.get(at), n_rows, marks) for at, (column, cells) in pairs]
         parsed = [values for values in parsed if values is not None]
         if stop > len(numbers):  # grown in place, since joining blocks would hold all twice
             numbers.resize((stop + n_rows // 8, len(parsed)), refcheck=False)
@@ -80,12 +87,10 @@ def assemble(
     if not n_rows or not growing:
         raise ValueError("The input has no data rows.")
 
-    decisions = [*decisions, *["Numbers have a decimal comma (--decimal)."] * (decimal == ",")]
+    decisions = [*decisions, *marks.decisions()]
     decisions += [f"Skipped {wording.count(n_empty, 'empty row')}."] * bool(n_empty)
     numbers.resize((n_rows, numbers.shape[1]), refcheck=False)
-    table = Table(
-        source, _columns(names, growing), numbers, np.concatenate(rows), decisions, decimal
-    )
+    table = Table(source, _columns(growing), numbers, np.concatenate(rows), decisions, marks.usual)
     return table if is_frame else _without_margins(table, ragged)
 
 
@@ -101,12 +106,8 @@ def _are_filled(block: Block) -> np.ndarray:
 
 
 def _spellings(
-    cells: pl.DataFrame,
-    known: dict[int, np.ndarray],
-    names: list[str],
-    decimal: str | None,
-    separator: str | None,
-) -> tuple[list[Spelling | None], str]:
+    cells: pl.DataFrame, known: dict[int, np.ndarray], names: list[str], marks: Marks
+) -> list[Spelling | None]:
     spellings = [Spelling() if dtype.is_numeric() else None for dtype in cells.dtypes]
     texts = [at for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]
     size = min(max(_SAMPLE_CELLS // max(len(texts), 1), 8), _SAMPLE_ROWS)
@@ -117,15 +118,15 @@ def _spellings(
         pl.when(pl.Series(np.isnan(values[picked]))).then(str(at)).otherwise(pl.lit("0"))
         for at, values in known.items()
     )
-    found, usual = infer_spellings(sample, [names[at] for at in texts], decimal, separator)
-    for at, spelling in zip(texts, found, strict=True):
+    for at, spelling in zip(texts, marks.infer(sample, [names[at] for at in texts]), strict=True):
         spellings[at] = spelling
-    return spellings, usual
+    return spellings
 
 
-def _columns(names: list[str], growing: list[_Growing]) -> list[Column]:
+def _columns(growing: list[_Growing]) -> list[Column]:
     slots, columns = count(), []
-    for position, (name, column) in enumerate(zip(names, growing, strict=True)):
+    for position, column in enumerate(growing):
+        name = column.name
         if column.spelling is None:
             columns.append(Column(name, position, texts=pl.concat(column.texts)))
         else:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from .. import wording
-from .options import require_few_columns
+from .options import Reading, require_few_columns
 from .spelling import dissect
 
 HEAD_ROWS = 120  # in which the header is looked for
@@ -28,14 +28,15 @@ def filled_length(cells: list[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
-def find_layout(head: list[list[str]], header_row: int | None) -> Layout:
+def find_layout(head: list[list[str]], options: Reading) -> Layout:
     """`head` is the first rows, the empty ones included."""
     filled = [at for at, row in enumerate(head) if filled_length(row)]
     if not filled:
         raise ValueError("The input has no data rows.")
     require_few_columns(max(map(len, head)))
+    header_row = options.header
     if header_row is None:
-        at, start = _find_header(head, filled)
+        at, start = _find_header(head, filled, set(map(wording.folded, options.known_names)))
     elif header_row > len(head) or (header_row and header_row - 1 not in filled):
         raise ValueError(f"--header is {header_row}, but that row is empty.")
     else:
@@ -68,7 +69,9 @@ def _has_row_names(body: list[list[str]]) -> bool:
     return (are_counted or are_words) and any(row[-1].strip() for row in body)
 
 
-def _find_header(head: list[list[str]], filled: list[int]) -> tuple[int | None, int]:
+def _find_header(
+    head: list[list[str]], filled: list[int], known: set[str]
+) -> tuple[int | None, int]:
     """The header's row, if there is one, and the row where the data starts.
 
     A header has words in the columns that further down hold numbers.
@@ -77,12 +80,18 @@ def _find_header(head: list[list[str]], filled: list[int]) -> tuple[int | None, 
     is_number, is_word = _kinds(rows)
     lower = slice(len(rows) // 2, None)
     numeric = is_number[lower].sum(axis=0) > is_word[lower].sum(axis=0)
-    n_filled = (is_number | is_word).sum(axis=1)
     distinct = [len({cell.strip() for cell in row} - {""}) for row in rows]
     if not numeric.any():
         best = int(np.argmax(distinct))
         return filled[best], filled[best] + 1
 
+    is_named = [bool(known) and known <= set(map(wording.folded, head[at])) for at in filled[:10]]
+    for at in range(min(len(rows) - 1, 10)):
+        if is_named[at] or _numbers_are_names(rows, at, is_number):
+            is_number[at], is_word[at] = False, is_number[at] | is_word[at]
+        elif is_number[at].sum() > 1:
+            break
+    n_filled = (is_number | is_word).sum(axis=1)
     n_numbers, n_words = is_number[:, numeric].sum(axis=1), is_word[:, numeric].sum(axis=1)
     is_full = 2 * n_filled > np.median(n_filled[lower])
     is_data = (n_numbers > n_words) & is_full
@@ -92,20 +101,17 @@ def _find_header(head: list[list[str]], filled: list[int]) -> tuple[int | None, 
         is_data[: all_names[0]] = False
     first = int(is_data.argmax()) if is_data.any() else len(rows)
 
-    above = [at for at in range(first) if n_words[at]]
-    if first < len(rows) and _counts_up(rows, first, numeric) and not any(is_full[above]):
-        return filled[first], filled[first] + 1
-    above = [at for at in above if is_full[at] or distinct[at] > 1]
+    above = [at for at in range(first) if n_words[at] and (is_full[at] or distinct[at] > 1)]
     if not above:
-        start = next((at for at in range(first) if len(rows[at]) > 1 and distinct[at] > 1), first)
+        start = next((at for at in range(first) if distinct[at] > 1), first)
         return None, filled[min(start, len(rows) - 1)]
     # Of equals, the first after the last gap: a title stands apart, and units come below.
     gap = max((at for at in above[1:] if filled[at] - filled[at - 1] > 1), default=0)
-    best = max(above, key=lambda at: (distinct[at], at >= gap, -at))
+    best = max(above, key=lambda at: (rows[at][0][:2] != "# ", distinct[at], at >= gap, -at))
     below = best + 1
-    has_units = below < first and not n_numbers[below]
-    has_units = has_units and (n_words[below] or not "".join(rows[below]).strip(" -"))
-    has_units = has_units and not any(cell.strip()[:1].isdigit() for cell in rows[below])
+    has_units = (
+        below < first and not n_numbers[below] and _are_units(rows[below], numeric, n_words[below])
+    )
     return filled[best], filled[below if has_units else best] + 1
 
 
@@ -121,25 +127,34 @@ def _kinds(rows: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     return number, ~number & ~missing
 
 
-def _counts_up(rows: list[list[str]], first: int, numeric: np.ndarray) -> bool:
-    """Whether this row alone is years, or the column numbers that pandas writes."""
-
-    def counts_up(row: list[str]) -> bool:
-        cells = [cell.strip() for cell, is_numeric in zip(row, numeric, strict=False) if is_numeric]
-        cells = cells[not cells[0].isdecimal() :] if cells else cells
-        if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 6 for cell in cells):
+def _are_units(row: list[str], numeric: np.ndarray, n_words: int) -> bool:
+    """Or a second line of names. A row that has a name of its own, or "12 kg", is data."""
+    for cell, is_numeric in zip(map(str.strip, row), numeric, strict=False):
+        is_plain = cell.isdecimal() or not cell[:1].isdigit() if is_numeric else cell[:1] in "-(["
+        if not is_plain:
             return False
-        values = list(map(int, cells))
-        steps = {b - a for a, b in pairwise(values)}
-        are_years = min(steps) > 0 and len(steps) == 1 and values[0] >= 1900 and values[-1] <= 2100
-        return are_years or (steps == {1} and values[0] == 0 and has_fractions)
+    return n_words > 0 or not "".join(row).strip(" -")
 
-    below = rows[first + 1 :]
-    has_fractions = bool(below) and all("." in "".join(row) for row in below)
-    if not counts_up(rows[first]):
+
+def _numbers_are_names(rows: list[list[str]], at: int, is_number: np.ndarray) -> bool:
+    """Whether this row's numbers are years or even steps, unlike those of the rows below."""
+    columns = np.flatnonzero(is_number[at])
+
+    def whole_numbers(row: list[str]) -> list[int]:
+        cells = [row[column].strip() for column in columns if column < len(row)]
+        return list(map(int, cells)) if all(c.isdecimal() and len(c) < 6 for c in cells) else []
+
+    def are_years(values: list[int]) -> bool:
+        return len(values) > 1 and all(1900 <= each <= 2100 for each in values)
+
+    def step(values: list[int]) -> int:
+        steps = {b - a for a, b in pairwise(values)}
+        return steps.pop() if len(steps) == 1 else 0
+
+    own, below = whole_numbers(rows[at]), [whole_numbers(row) for row in rows[at + 1 : at + 21]]
+    if are_years(own):
+        return 4 * sum(map(are_years, below)) <= len(below)
+    if step(own) <= 0 or 4 * sum(step(each) > 0 for each in below) > len(below):
         return False
-    # Years are names only above values that are not years themselves.
-    cell = rows[first][int(np.flatnonzero(numeric[: len(rows[first])])[-1])].strip()
-    return not any(
-        other.strip()[:2] == cell[:2] and len(other) == 4 for row in below[:3] for other in row[-1:]
-    )
+    is_pandas = own[:2] == [0, 1] and (columns[0] == 1 or not any(below))
+    return is_pandas or (columns[0] > 0 and (len(own) > 3 or (len(own) == 3 and step(own) >= 10)))

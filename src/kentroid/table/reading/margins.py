@@ -1,66 +1,97 @@
 """Rows that stand among the data without being data: totals, and notes below the table."""
 
 import numpy as np
-import polars as pl
 
 from ..table import Table
 
-_SUMMARY = (
-    r"(?i)^\W*(?:(?:grand |sub-? ?|sous-)?totals?|totale|totaal|totaux|sum|summe|summa|suma|gesamt"
-    r"(?:summe|ergebnis)?|insgesamt|all|overall|average|avg|mean|mittelwert|moyenne|итого|всего"
-    r"|合计|总计|小计|合計|總計|平均值?|합계)\b"
+_SUMS = (
+    r"(?:grand |sub-? ?|sous-)?totals?|totale|totaal|totaux|sum|summe|summa|suma|insgesamt"
+    r"|gesamt(?:summe|ergebnis)?|итого|всего|合计|总计|小计|合計|總計|합계"
 )
-_MAX_LABELLED = 2000
+_SUM_LABEL = rf"(?i)^\W*(?:{_SUMS})\b|\b(?:{_SUMS})\W*$"
+_OTHER_LABEL = r"(?i)^\W*(?:all|overall|average|avg|mean|mittelwert|moyenne|平均值?)\W*$"
+_MAX_LABELLED = 5000
+_LAST_ROWS = 3
 _ROUNDING = 5e-3
 
 
 def find_notes(table: Table, ragged: dict[int, int]) -> np.ndarray:
-    """The last rows, where they hold only text in a first cell that cannot be a row's name."""
+    """The last rows, where they hold only text in the first cell, and that is no row's name."""
     first, *others = table.columns
-    at = len(table)
-    while others and at > max(len(table) - 30, 1):
-        row = at - 1
-        is_alone = all(
-            column.texts[row] is None
-            if column.texts is not None
-            else np.isnan(table.numbers[row, column.slot]) and row not in column.strays
-            for column in others
+    start = len(table)
+    for row in range(len(table) - 1, max(len(table) - 30, 0), -1) if others else ():
+        has_more = np.isfinite(table.numbers[row]).any() or any(
+            row in each.strays if each.texts is None else each.texts[row] for each in others
         )
-        is_text = row in first.strays or (first.texts is not None and table.rows[row] in ragged)
-        if not (is_alone and is_text):
+        if has_more:
             break
-        at = row
-    return np.arange(at, len(table))
+        stands_apart = table.rows[row] in ragged or table.rows[row] > table.rows[row - 1] + 1
+        if row in first.strays or (first.texts is not None and stands_apart):
+            start = row
+    return np.arange(start, len(table))
 
 
-def find_totals(table: Table, stop: int) -> np.ndarray:
-    """Among the rows before `stop`. A label is not enough: a firm can be called Total."""
-    labelled, misplaced = set[int](), set[int]()
+def _labelled(table: Table, pattern: str) -> tuple[set[int], set[int]]:
+    """The rows with such a label in a column of text, and those with one in place of a number."""
+    proper, misplaced = set[int](), set[int]()
     for column in table.columns:
         if column.texts is not None:
-            labelled.update(column.texts.str.contains(_SUMMARY).arg_true().head(_MAX_LABELLED))
-        else:
-            is_label: pl.Series = column.stray_texts.str.contains(_SUMMARY)
-            misplaced.update(column.strays[is_label.to_numpy()][:_MAX_LABELLED].tolist())
-    totals: list[int] = []
-    whole, section, n_summed, start = 0.0, 0.0, 0, 0
-    for row in sorted(each for each in labelled | misplaced | {stop - 1} if 2 <= each < stop):
-        above = table.numbers[start:row]
-        more = np.einsum("ij->j", above)
-        for slot in np.flatnonzero(np.isnan(more)):
-            more[slot] = np.nansum(above[:, slot])
-        whole, section, n_summed = whole + more, section + more, n_summed + len(above)
+            proper.update(column.texts.str.contains(pattern).arg_true().head(_MAX_LABELLED))
+        elif len(column.strays):
+            is_label = column.stray_texts.str.contains(pattern).to_numpy()
+            misplaced.update(column.strays[is_label][:_MAX_LABELLED].tolist())
+    return proper, misplaced
+
+
+def _sums(numbers: np.ndarray) -> np.ndarray:
+    sums = np.einsum("ij->j", numbers)
+    for slot in np.flatnonzero(np.isnan(sums)):
+        sums[slot] = np.nansum(numbers[:, slot])
+    return sums
+
+
+@np.errstate(all="ignore")
+def find_totals(table: Table, stop: int) -> np.ndarray:
+    """Among the rows before `stop`. A label is not enough: a firm can be called Total."""
+    summing, misplaced = _labelled(table, _SUM_LABEL)
+    closing = set.union(*_labelled(table, _OTHER_LABEL))
+    # "Average" is also a rating, so it counts only where nothing above the last rows has it.
+    closing = closing if min(closing, default=0) >= stop - _LAST_ROWS else set()
+
+    def matches(row: int, *candidates: np.ndarray, rounding: float = _ROUNDING) -> tuple[int, int]:
+        """How many of the row's values equal one candidate's, and how many it has."""
         own = table.numbers[row]
         is_set = np.isfinite(own) & (own != 0)
-        if row in labelled:
-            options = [whole, section, whole / max(n_summed, 1)]
-            fits = max((np.isclose(own, each, _ROUNDING, 0) & is_set).sum() for each in options)
-            is_total = 2 * fits >= max(is_set.sum(), 1) or not np.isfinite(own).any()
+        return max(
+            (np.isclose(own, each, rounding, 0) & is_set).sum() for each in candidates
+        ), is_set.sum()
+
+    totals: list[int] = []
+    if 0 in summing | misplaced and stop > 2 and matches(0, _sums(table.numbers[1:stop]))[0]:
+        totals.append(0)
+    whole = section = nothing = np.zeros(table.numbers.shape[1])
+    n_summed, start = 0, len(totals)
+    for row in sorted(
+        each for each in {*summing, *misplaced, *closing, stop - 1} if 0 < each < stop
+    ):
+        more = _sums(table.numbers[start:row])
+        whole, section, n_summed = whole + more, section + more, n_summed + row - start
+        if row in misplaced:
+            is_total = True
+        elif row in summing:
+            n_equal, n_set = matches(row, whole, section)
+            is_total = 2 * n_equal > n_set or (
+                row >= stop - _LAST_ROWS and (n_equal > 0 or not n_set)
+            )
+        elif row in closing:
+            n_equal, n_set = matches(row, whole, whole / max(n_summed, 1))
+            is_total = n_equal == n_set > 0
         else:
-            fits = (np.isclose(own, whole, 1e-9, 0) & is_set).sum()
-            is_total = row in misplaced or (row >= 5 and fits == is_set.sum() >= 2)
+            n_equal, n_set = matches(row, whole, rounding=1e-9)
+            has_name = any(each.texts is not None and each.texts[row] for each in table.columns)
+            is_total = row >= 5 and n_equal == n_set >= 2 and not has_name
         if is_total:
             totals.append(row)
-            section = 0.0
+            section = nothing
         start = row + is_total
     return np.array(totals, np.intp)

@@ -21,6 +21,9 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None  # its row, from 1; 0 for none
+    # What a model knows of its own table, for where a new one leaves doubt.
+    known_names: tuple[str, ...] = ()
+    known_decimal: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

@@ -1,7 +1,7 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 kg, (12), and marks for none."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,7 @@ _LOOK_ALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\0": "",
 }  # fmt: skip
 _FIGURES = r"[-+]?[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:e[-+]?[0-9]+)?"
-_PARTS = rf"^(?:[-+]?([{CURRENCIES}]) ?)?({_FIGURES}) ?([^0-9 .,+\-/:][^0-9]{{0,7}})?$"
+_PARTS = rf"^(?:[-+]?([{CURRENCIES}]) *)?({_FIGURES}) ?([^0-9 .,+\-/:][^0-9]{{0,7}})?$"
 
 
 def _pattern(decimal: str) -> str:
@@ -35,7 +35,9 @@ def _pattern(decimal: str) -> str:
 
 def _tidy(cells: pl.Series) -> pl.Series:
     plain = cells.fill_null("").str.replace_many(_LOOK_ALIKES).str.strip_chars().str.to_lowercase()
-    return plain.str.replace(r"^\((.*[0-9].*)\)$", "-${1}")
+    # Accountants write brackets for minus, and a dash for nothing.
+    plain = plain.str.replace(rf"^([{CURRENCIES}]) *-$", "${1}0")
+    return plain.str.replace(rf"^([{CURRENCIES}]?) *\((.*[0-9].*)\)$", "-${1}${2}")
 
 
 def dissect(cells: pl.Series) -> pl.DataFrame:
@@ -43,7 +45,10 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
     tidy = _tidy(cells)
     parts = tidy.str.extract_groups(_PARTS).struct.unnest()
     before, figures, after = parts.get_columns()
-    point, comma = (figures.str.contains(_pattern(mark)).fill_null(False) for mark in ".,")
+    is_code = tidy.str.contains("[0-9][a-fijn-ru]$")  # 3B, where 3m and 3g are amounts
+    point, comma = (
+        figures.str.contains(_pattern(mark)).fill_null(False) & ~is_code for mark in ".,"
+    )
     return pl.DataFrame(
         {
             "missing": tidy.is_in(list(MISSING)),
@@ -60,6 +65,7 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
 class Spelling:
     decimal: str = "."
     unit: str = ""
+    is_open: bool = False  # no cell has had a mark yet
 
     def parse(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
         """The numbers, with NaN for all else, and the positions of what is not even missing."""
@@ -71,53 +77,73 @@ class Spelling:
         if not len(doubtful):
             return values, doubtful
         tidy = _tidy(cells[doubtful])
-        figures = tidy.str.replace(f" ?{pl.escape_regex(self.unit)} ?", "") if self.unit else tidy
+        figures = tidy.str.replace(f" *{pl.escape_regex(self.unit)} *", "") if self.unit else tidy
         fits = figures.str.contains(_pattern(self.decimal)) & ((figures != tidy) | (not needs_unit))
         figures = figures.str.replace_all(rf"[^0-9e+\-{self.decimal}]", "").str.replace(",", ".")
         found = figures.cast(pl.Float64, strict=False).to_numpy()
         is_number = fits.to_numpy() & np.isfinite(found)
-        values[doubtful] = np.where(is_number, found, np.nan)
+        values[doubtful] = np.where(is_number, found / (100 if self.unit == "%" else 1), np.nan)
         return values, doubtful[~is_number & ~tidy.is_in(list(MISSING)).to_numpy()]
 
 
-def infer_spellings(
-    sample: pl.DataFrame, names: list[str], decimal: str | None, separator: str | None
-) -> tuple[list[Spelling | None], str]:
-    """For each column of text, its spelling or None if it is not numbers; and the file's mark.
+@dataclass
+class Marks:
+    """What is known of a file's decimal marks. A column's own cells come first."""
 
-    A column's own cells decide its decimal mark, and where they cannot, the other columns do.
-    """
-    if not sample.width or not sample.height:
-        return [Spelling(decimal or ".")] * sample.width, decimal or "."
-    facts = dissect(pl.concat(sample.get_columns()))
-    missing, units, point, comma, number, marked = (
-        column.to_numpy().reshape(sample.width, -1) for column in facts
-    )
-    unit_of = [
-        Counter(own[fits].tolist()).most_common(1)[0][0] if fits.any() else ""
-        for own, fits in zip(units, number, strict=True)
-    ]
-    fitting = number & ((units == np.array(unit_of, object)[:, None]) | (units == ""))
-    is_numeric = 2 * fitting.sum(axis=1) >= (~missing).sum(axis=1)
-    leads = ((point & ~comma).sum(axis=1) - (comma & ~point).sum(axis=1)) * is_numeric
-    shown = {"." if lead > 0 else "," for lead in leads if lead}
-    usual = decimal or ("," if shown == {","} else ".")
+    given: str | None
+    hinted: str | None
+    separator: str | None
+    shown: set[str] = field(default_factory=set)
+    borrowers: list[str] = field(default_factory=list)  # read as thousands on others' evidence
 
-    spellings: list[Spelling | None] = []
-    for at, name in enumerate(names):
-        own = usual if decimal or not leads[at] else "." if leads[at] > 0 else ","
-        two_ways = np.flatnonzero(point[at] & comma[at] & marked[at])
-        if is_numeric[at] and len(two_ways) and not (decimal or leads[at] or len(shown) == 1):
-            _require_one_reading(sample[int(two_ways[0]), at], name, separator, bool(shown))
-        spellings.append(Spelling(own, unit_of[at]) if is_numeric[at] else None)
-    return spellings, usual
+    @property
+    def usual(self) -> str:
+        return self.given or (min(self.shown) if len(self.shown) == 1 else self.hinted or ".")
 
-
-def _require_one_reading(cell: str, name: str, separator: str | None, is_mixed: bool) -> None:
-    """Files with commas between cells have decimal points, and so do most without semicolons."""
-    if is_mixed or separator == ";" or (separator != "," and "," in cell):
-        raise ValueError(
-            f"Column {wording.quoted(name)}: {wording.quoted(cell)} can be read with a decimal "
-            "mark or with a thousands separator, and nothing in the file settles it. "
-            "Give --decimal . or --decimal ,"
+    def infer(self, sample: pl.DataFrame, names: list[str]) -> list[Spelling | None]:
+        """For each column of text, its spelling, or None if it is not numbers."""
+        if not sample.width:
+            return []
+        missing, units, point, comma, number, marked = (
+            column.to_numpy().reshape(sample.width, -1)
+            for column in dissect(pl.concat(sample.get_columns()))
         )
+        unit_of = [
+            Counter(own[fits].tolist()).most_common(1)[0][0] if fits.any() else ""
+            for own, fits in zip(units, number, strict=True)
+        ]
+        fitting = number & ((units == np.array(unit_of, object)[:, None]) | (units == ""))
+        is_numeric = 2 * fitting.sum(axis=1) >= (~missing).sum(axis=1)
+        leads = ((point & ~comma).sum(axis=1) - (comma & ~point).sum(axis=1)) * is_numeric
+        self.shown |= {"." if lead > 0 else "," for lead in leads if lead}
+
+        spellings: list[Spelling | None] = []
+        for at, name in enumerate(names):
+            own = self.usual if self.given or not leads[at] else "." if leads[at] > 0 else ","
+            two_ways = np.flatnonzero(point[at] & comma[at] & marked[at])
+            if is_numeric[at] and len(two_ways) and not (self.given or leads[at]):
+                self._settle(sample[int(two_ways[0]), at], name)
+            is_open = not (self.given or marked[at].any())
+            spellings.append(Spelling(own, unit_of[at], is_open) if is_numeric[at] else None)
+        return spellings
+
+    def _settle(self, cell: str, name: str) -> None:
+        """Files with commas between cells have decimal points, as most without semicolons do."""
+        is_usual = self.separator == "," or (self.separator != ";" and "," not in cell)
+        if not (len(self.shown) == 1 or self.hinted or (is_usual and not self.shown)):
+            raise ValueError(
+                f"Column {wording.quoted(name)}: {wording.quoted(cell)} can be read with a decimal "
+                "mark or with a thousands separator, and nothing in the file settles it. "
+                "Give --decimal . or --decimal ,"
+            )
+        if self.usual not in cell:
+            self.borrowers.append(name)
+
+    def decisions(self) -> list[str]:
+        sentences = ["Numbers have a decimal comma (--decimal)."] * (self.usual == ",")
+        if self.borrowers:
+            mark = "point" if self.usual == "," else "comma"
+            sentences.append(
+                f"In {wording.names(self.borrowers)}, a {mark} parts thousands (--decimal)."
+            )
+        return sentences

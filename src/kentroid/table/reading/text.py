@@ -23,6 +23,7 @@ _COMMON_ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252",
     "cp1251", "gb18030", "cp932", "cp949",
 )  # fmt: skip
+_NAMES = {mark: name for name, mark in SEPARATORS.items()}
 _SAMPLE_BYTES = 1 << 16
 _BLOCK_CHARACTERS = 3 << 19
 _MAX_LINE_CHARACTERS = 1 << 24
@@ -51,13 +52,14 @@ class TextSource:
         with self._lines() as file:
             records = self._records(_each_line(file), 0)
             head = list(islice(records, HEAD_ROWS + (options.header or 0)))
-        self._layout = find_layout(head, options.header)
+        self._layout = find_layout(head, options)
         self.header = self._layout.header
-        if self.header is None and self.separator == "," and options.separator is None:
-            _require_two_columns(lines, self._layout.skipped, options.header)
+        if options.separator is None:
+            self._require_one_reading(lines, options.header)
+        self.quotes_header = lines[min(self._layout.skipped, len(lines)) - 1].startswith('"')
         last = next((line.strip() for line in reversed(lines) if line.strip()), "")
         self.quotes_all = last.count('"') >= 2 * self._layout.width
-        mark = {mark: name for name, mark in SEPARATORS.items()}.get(self.separator, self.separator)
+        mark = _NAMES.get(self.separator, self.separator)
         self.decisions = [
             f"Read as {self.encoding} (--encoding), with {mark} as the separator (--separator).",
             *self._layout.decisions,
@@ -80,6 +82,30 @@ class TextSource:
                     cells, ragged = self._row_by_row(text, file, done)
                 yield Block(cells, np.arange(done + 1, done + cells.height + 1), ragged)
                 done += cells.height
+
+    def _require_one_reading(self, lines: list[str], header: int | None) -> None:
+        """A single column of numbers such as 1,5 or 12 500 looks like two."""
+        skipped = self._layout.skipped
+        cells = [line.strip() for line in lines[skipped:] if line.strip()]
+        has_title = (
+            header is None and self.header is None and skipped and lines[skipped - 1].strip()
+        )
+        pattern = {",": r"-?[0-9.]+(,[0-9]+)?" * bool(has_title), " ": r"-?[0-9]{1,3}( [0-9]{3})*"}
+        if all(re.fullmatch(pattern.get(self.separator, ""), cell) for cell in cells):
+            for cell in [cell for cell in cells if self.separator in cell][:1]:
+                raise ValueError(
+                    f"A line such as {cell!r} can be several cells, or one number. Give "
+                    f"--separator {_NAMES[self.separator]} for several, or --separator tab for one."
+                )
+
+    def writing_encoding(self) -> tuple[str, bytes]:
+        """And what comes before the text. Python's UTF-16 would write in its own byte order."""
+        with self._open_binary() as file:
+            is_big = (
+                file.read(2) == codecs.BOM_UTF16_BE
+                and codecs.lookup(self.encoding).name == "utf-16"
+            )
+        return ("utf-16-be", codecs.BOM_UTF16_BE) if is_big else (self.encoding, b"")
 
     @contextmanager
     def _lines(self) -> Iterator[IO[str]]:
@@ -168,17 +194,6 @@ def _each_line(file: IO[str]) -> Iterator[str]:
         if len(line) == _MAX_LINE_CHARACTERS:
             raise ValueError(f"A line is over {len(line):,} characters long, which is the limit.")
         yield line
-
-
-def _require_two_columns(lines: list[str], skipped: int, header: int | None) -> None:
-    """One name above cells such as 1,5 may be a title, or the header of decimal commas."""
-    cells = [line.strip() for line in lines[skipped:]]
-    is_named = header is None and skipped and lines[skipped - 1].strip()
-    if is_named and all(re.fullmatch(r"(-?[0-9.]+(,[0-9]+)?)?", cell) for cell in cells):
-        raise ValueError(
-            f"Row {skipped + 1}: {cells[0]!r} can be two cells, or one number with a decimal "
-            "comma. Give --separator comma for two columns, or --separator semicolon for one."
-        )
 
 
 def _guess_encoding(open_binary: Callable[[], IO[bytes]]) -> str:

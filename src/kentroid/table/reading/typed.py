@@ -33,6 +33,13 @@ class FrameSource:
         else:
             columns = [_from_pandas(frame.iloc[:, at]) for at in range(len(names))]
         header = None if names == list(range(len(names))) else list(map(str, names))
+        # A named index says which row is which, so it is kept, but never as a measurement.
+        keys = [] if isinstance(frame, pl.DataFrame) else list(filter(None, frame.index.names))
+        if header and keys:
+            levels = (
+                frame.index.get_level_values(key).to_series().astype("category") for key in keys
+            )
+            header, columns = [*map(str, keys), *header], [*map(_from_pandas, levels), *columns]
         return cls(header, pl.DataFrame({str(at): each for at, each in enumerate(columns)}), frame)
 
     @classmethod
@@ -56,7 +63,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype.kind in "iuf":
         return pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True)
     cells = zip(column.astype(str).tolist(), column.isna().tolist(), strict=True)
-    return pl.Series([None if is_missing else text for text, is_missing in cells], dtype=pl.String)
+    texts = pl.Series([None if is_missing else text for text, is_missing in cells], dtype=pl.String)
+    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
 
 
 @dataclass(frozen=True)

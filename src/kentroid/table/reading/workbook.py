@@ -11,7 +11,7 @@ import polars as pl
 import python_calamine as calamine
 
 from .. import wording
-from ..table import Block
+from ..table import Block, as_series
 from .layout import HEAD_ROWS, find_layout
 from .options import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, Reading
 
@@ -27,7 +27,7 @@ class SheetSource:
             self._rows = sheet.to_python(preserve_errors=True)
         self.name, self._top = sheet.name, (sheet.start or (0, 0))[0]
         head = [list(map(_spelled, row)) for row in self._rows[: HEAD_ROWS + (options.header or 0)]]
-        layout = find_layout([[]] * self._top + head, options.header)
+        layout = find_layout([[]] * self._top + head, options)
         self.header, self._skipped = layout.header, max(layout.skipped, self._top)
         self.decisions = [f"Read sheet {wording.quoted(self.name)} (--sheet).", *layout.decisions]
 
@@ -39,9 +39,7 @@ class SheetSource:
                 [cell if type(cell) in (int, float) else np.nan for cell in cells], float
             )
             if np.isnan(numbers).sum() == cells.count(""):
-                column = pl.Series(numbers, nan_to_null=True)
-                are_whole = ((column % 1 == 0) & (column.abs() < 2**53)).all()
-                columns[str(at)] = column.cast(pl.Int64) if are_whole else column
+                columns[str(at)] = as_series(numbers)
             else:
                 columns[str(at)] = pl.Series(
                     [_spelled(cell) or None for cell in cells], dtype=pl.String

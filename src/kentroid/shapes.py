@@ -1,0 +1,90 @@
+"""Whether the rows form shapes, such as rings or crescents, that k-means cannot fit.
+
+Rows that are each other's near neighbours are linked, and the large linked pieces are the shapes.
+k-means parts space by the nearest mean. It fails where that parts far more neighbours than the gaps
+between the shapes do, unless a shape is only a chain of ordinary groups.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .data.loading import in_memory
+from .selection import choose
+from .selection.choice import CLEAR
+
+_MIN_ROWS, MAX_ROWS = 60, 1500
+_NEIGHBOURS = 16, 11, 8, 6
+_NEAR = 8  # neighbours that measure how sparse a row's surroundings are
+_DENSE_SHARES = 1, 0.85, 0.7  # thinning out the sparsest rows breaks bridges of noise
+_LEAST_PIECE, _LEAST_COVER = 0.08, 0.85
+_LEAST_MISFIT = 0.08
+_CLEANER = 3  # times fewer neighbours parted
+_VALLEY = 1.3  # times as sparse on the borders between a chain's groups
+
+
+def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
+    """The share of the worst shape that lies nearer another's mean, or 0 if k-means suits."""
+    from scipy.spatial import KDTree
+
+    points = np.unique(points, axis=0)
+    if len(points) < _MIN_ROWS or points.shape[1] < 2:
+        return 0
+    points = points - points.mean(axis=0)
+    points /= np.abs(points).max()
+    distances, neighbours = (
+        each[:, 1:] for each in KDTree(points).query(points, max(_NEIGHBOURS) + 1)
+    )
+    sparseness, near = distances[:, :_NEAR].mean(axis=1), neighbours[:, :_NEAR]
+    for pieces in _partitions(neighbours, sparseness):
+        is_linked = pieces >= 0
+        pieces = pieces[is_linked][KDTree(points[is_linked]).query(points)[1]]
+        members = [pieces == piece for piece in np.unique(pieces)]
+        nearest = KDTree([points[own].mean(axis=0) for own in members]).query(points)[1]
+        parted, cut = ((each[near] != each[:, None]).sum() for each in (pieces, nearest))
+        if cut <= _CLEANER * parted:
+            continue
+        for at, own in enumerate(members):
+            share = float(np.mean(nearest[own] != at))
+            if share >= _LEAST_MISFIT and not _is_chain(points, own, near, sparseness, rng):
+                return share
+    return 0
+
+
+def _partitions(neighbours: np.ndarray, sparseness: np.ndarray) -> Iterator[np.ndarray]:
+    """Each row's piece, or -1, for every way of linking that leaves several large ones."""
+    from scipy.sparse import coo_array, csgraph
+
+    n = len(neighbours)
+    for share in _DENSE_SHARES:
+        is_dense = sparseness <= np.quantile(sparseness, share)
+        for count in _NEIGHBOURS:
+            own, other = np.repeat(np.arange(n), count), neighbours[:, :count].ravel()
+            links = coo_array((is_dense[own], (own, other)), (n, n)).tocsr()
+            mutual = links.multiply(links.T)
+            mutual.eliminate_zeros()
+            pieces = csgraph.connected_components(mutual, directed=False)[1]
+            is_large = np.bincount(pieces) >= _LEAST_PIECE * is_dense.sum()
+            if is_large.sum() > 1 and is_large[pieces].sum() >= _LEAST_COVER * is_dense.sum():
+                yield np.where(is_large[pieces], pieces, -1)
+
+
+def _is_chain(
+    points: np.ndarray,
+    own: np.ndarray,
+    near: np.ndarray,
+    sparseness: np.ndarray,
+    rng: np.random.Generator,
+) -> bool:
+    """Whether the piece has groups of its own, with sparse borders between them."""
+    data = in_memory(points[own], None, 1)
+    choice, centers = choose(data, 1, None, "auto", rng)
+    if choice.verdict != CLEAR:
+        return False
+    data.assign(centers)
+    labels = np.full(len(points), -1)
+    labels[own] = data.labels()
+    on_border = own & ((labels[near] != labels[:, None]) & own[near]).any(axis=1)
+    return not on_border.any() or np.median(sparseness[on_border]) > _VALLEY * np.median(
+        sparseness[own]
+    )
