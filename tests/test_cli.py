@@ -1,29 +1,17 @@
 import json
-import sys
 
 import numpy as np
 import pytest
 from oracle import blobs
 
 from kentroid import KMeans
-from kentroid.cli import main
 
 ROWS = "Title\nid;x;y\n01;1;2\n\n02;2;1.5\n03;8;9\n04;9;8\n"
 
 
-@pytest.fixture
-def kentroid(monkeypatch, capsys, tmp_path):
-    """Run the command in this process; give its status, output and notices."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def rows(tmp_path):
     (tmp_path / "in.csv").write_text(ROWS)
-
-    def run(*args):
-        monkeypatch.setattr(sys, "argv", ["kentroid", *map(str, args)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code or 0, *capsys.readouterr()
-
-    return run
 
 
 def test_fit_and_predict(kentroid, tmp_path):
@@ -73,6 +61,10 @@ def test_choosing_k(kentroid, tmp_path):
         ("fit in.csv -o out.csv --model out.csv", "same name"),
         ("fit in.csv -o no/out.csv", "no folder"),
         ("fit in.csv -o out.xls", "use .csv"),
+        ("fit in.csv -o out.csv --plot p.jpg", "use .png"),
+        ("steps in.csv -k 2 --init 1,2", "row 1 holds no data"),
+        ("steps in.csv -k 2 --init near", "--init must be first"),
+        ("places in.csv", "Addresses must be geocoded"),
         ("fit in.csv --scale big", "--scale must be one of"),
         ("fit in.csv --encoding klingon", "no text encoding"),
         ("fit in.csv --header top", "--header must be"),

@@ -39,8 +39,8 @@ def test_groups_are_found_numbered_and_named(shoppers):
     assert result.sizes.tolist() == [100, 60, 40]
     assert result.names == ["low Income", "low spending, high Income", "high spending, high Income"]
     assert_allclose(result.centers, shoppers.groupby(result.labels).mean())
-    assert result.verdict.startswith("Clear groups: 3 fit best")
-    assert "3 fit best, where 2 were asked for" in str(cluster_table(shoppers, 2))
+    assert result.verdict.startswith("Clear groups: k = 3 fits best")
+    assert "You asked for 2." in str(cluster_table(shoppers, 2))
     assert_array_equal(cluster_table(shoppers * [1e-9, 1e12]).labels, result.labels)
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import metrics
+    from . import metrics, plot
     from .api import choose_k, kmeans_plusplus, load, steps
     from .estimators.bisecting import BisectingKMeans
     from .estimators.kmeans import KMeans, k_means
@@ -24,6 +24,7 @@ __all__ = [
     "kmeans_plusplus",
     "load",
     "metrics",
+    "plot",
     "steps",
 ]
 
@@ -43,8 +44,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "metrics":
-        return import_module(".metrics", __name__)
+    if name in ("metrics", "plot"):
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(import_module(_HOMES[name], __name__), name)

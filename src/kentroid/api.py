@@ -50,8 +50,8 @@ def steps(
 ) -> Iterator[fit.Step]:
     """Yield each Lloyd iteration, up to and including the one that changes no label.
 
-    A step has `labels`, the `centers` computed from them, their `inertia`, and `n_changed`.
-    The parameters are those of `KMeans`.
+    A step has `labels`, the `centers` computed from them, their `inertia`, `n_changed`, and the
+    centres at its `start`. The parameters are those of `KMeans`.
     """
     X = as_matrix(X, gpu=True)
     settings = fit.Settings(k, init, max_iter=max_iter, tol=0)

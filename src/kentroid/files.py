@@ -3,12 +3,21 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 PathLike = str | os.PathLike[str]
+
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".tab", ".dat", ""
+PAGE_SUFFIXES = ".html", ".htm"
+IMAGE_SUFFIXES = ".png", ".svg", ".pdf"
+
+
+def require_suffix(path: PathLike | None, suffixes: Sequence[str]) -> None:
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise ValueError(f"Cannot write {path}: use {', '.join(filter(None, suffixes))}.")
 
 
 def require_writable(path: PathLike, inputs: Iterable[os.stat_result | None] = ()) -> None:

@@ -91,6 +91,7 @@ class Step:
     centers: np.ndarray  # the means of those groups
     inertia: float  # the cost of these labels and centres
     n_changed: int  # rows whose label differs from the step before; at first, all
+    start: np.ndarray  # the centres that the rows were assigned to
 
 
 @dataclass(frozen=True)
@@ -197,8 +198,11 @@ def iterate(problem: Problem, settings: Settings, rng: np.random.Generator) -> I
             labels = np.array(problem.labels())
             n_changed = int(np.count_nonzero(labels != before))
             before[:] = labels
-            means = as_dense(data.space.leave(run.centers, data.center_dtype))
-            yield Step(labels, means, float(data.space.unscale_cost(run.cost)), n_changed)
+            means, start = (
+                as_dense(data.space.leave(each, data.center_dtype))
+                for each in (run.centers, run.tried)
+            )
+            yield Step(labels, means, float(data.space.unscale_cost(run.cost)), n_changed, start)
 
     return each_step()
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,11 @@ class Run:
     cost: float  # at most, with those centres
     n_iter: int
     converged: bool
+    tried: Any = None  # the centres that the totals are about, where `iterations` gives them
 
     @classmethod
-    def to_means(cls, totals: Totals, n_iter: int, converged: bool) -> "Run":
-        return cls(totals, totals.means, float(totals.scatter.sum()), n_iter, converged)
+    def to_means(cls, totals: Totals, n_iter: int, converged: bool, tried: Any = None) -> "Run":
+        return cls(totals, totals.means, float(totals.scatter.sum()), n_iter, converged, tried)
 
 
 def assign(data: Data, centers: np.ndarray) -> tuple[np.ndarray, Totals]:
@@ -76,9 +78,9 @@ def iterations(data: Data, centers: np.ndarray, rule: Rule) -> Iterator[Run]:
         if rule.watch:
             rule.watch(totals)
         if data.space.metric.function:  # the means may cost more, so only tried centres count
-            yield Run(totals, centers, totals.cost, n_iter, converged)
+            yield Run(totals, centers, totals.cost, n_iter, converged, centers)
         else:
-            yield Run.to_means(totals, n_iter, converged)
+            yield Run.to_means(totals, n_iter, converged, centers)
         if converged or 0 <= last_cost - cost < rule.least_gain * cost:
             return
         centers = totals.means + overshoot * (totals.means - centers) if overshoot else totals.means

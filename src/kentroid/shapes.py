@@ -11,15 +11,14 @@ import numpy as np
 
 from .data.loading import in_memory
 from .selection import choose
-from .selection.choice import CLEAR
 
 _MIN_ROWS, MAX_ROWS = 60, 1500
 _NEIGHBOURS = 16, 11, 8, 6
 _NEAR = 8  # neighbours that measure how sparse a row's surroundings are
 _DENSE_SHARES = 1, 0.85, 0.7  # thinning out the sparsest rows breaks bridges of noise
 _LEAST_PIECE, _LEAST_COVER = 0.08, 0.85
-_LEAST_MISFIT = 0.08
-_CLEANER = 3  # times fewer neighbours parted
+_LEAST_MISFIT = 0.075
+_CLEANER = 5  # times fewer neighbours parted
 _VALLEY = 1.3  # times as sparse on the borders between a chain's groups
 
 
@@ -30,7 +29,8 @@ def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
     points = np.unique(points, axis=0)
     if len(points) < _MIN_ROWS or points.shape[1] < 2:
         return 0
-    points = points - points.mean(axis=0)
+    points = np.column_stack([_spread_over_steps(column, rng) for column in points.T])
+    points -= points.mean(axis=0)
     points /= np.abs(points).max()
     distances, neighbours = (
         each[:, 1:] for each in KDTree(points).query(points, max(_NEIGHBOURS) + 1)
@@ -49,6 +49,14 @@ def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
             if share >= _LEAST_MISFIT and not _is_chain(points, own, near, sparseness, rng):
                 return share
     return 0
+
+
+def _spread_over_steps(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Counts and ratings lie in sheets, and the gaps between those are no shape."""
+    values, ranks = np.unique(column, return_inverse=True)
+    if len(values) > len(column) / 8:
+        return column
+    return np.interp(ranks + rng.uniform(-0.5, 0.5, len(ranks)), range(len(values)), values)
 
 
 def _partitions(neighbours: np.ndarray, sparseness: np.ndarray) -> Iterator[np.ndarray]:
@@ -79,7 +87,7 @@ def _is_chain(
     """Whether the piece has groups of its own, with sparse borders between them."""
     data = in_memory(points[own], None, 1)
     choice, centers = choose(data, 1, None, "auto", rng)
-    if choice.verdict != CLEAR:
+    if choice.k == 1:
         return False
     data.assign(centers)
     labels = np.full(len(points), -1)

@@ -5,10 +5,11 @@ import gc
 import io
 import os
 import sys
+import warnings
 
 import typer
 
-from . import grouping
+from . import grouping, places, stepping
 from .running import notice
 
 app = typer.Typer(
@@ -17,11 +18,12 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in grouping.fit, grouping.predict, grouping.choose_k:
+for command in grouping.fit, grouping.predict, grouping.choose_k, stepping.steps, places.places:
     app.command()(command)
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *_, **__: notice(f"Warning: {message}")
     gc.set_threshold(100_000)  # loading libraries makes many objects and no garbage
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

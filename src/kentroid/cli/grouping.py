@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
 from . import options as o
 from .running import notice, print_json, reading, require_outputs, terminal_width, working
 
@@ -14,6 +15,8 @@ def fit(
     k: o.K = None,
     seed: o.Seed = 0,
     output: o.Output = None,
+    report: o.Report = None,
+    plot: o.Plot = None,
     model: o.ModelFile = None,
     as_json: o.AsJson = False,
     columns: o.Columns = None,
@@ -36,13 +39,13 @@ def fit(
     header: o.Header = None,
 ) -> None:
     """Group the rows of a table, and explain the groups."""
-    require_outputs([file], output, model)
+    require_outputs([file], output, report, plot, model)
+    require_suffix(output, TABLE_SUFFIXES)
+    require_suffix(report, PAGE_SUFFIXES)
+    require_suffix(plot, IMAGE_SUFFIXES)
     from ..table.grouping import cluster_table
     from ..table.summary import summarize
-    from ..table.writing import require_format
 
-    if output:
-        require_format(output)
     with working() as progress:
         result = cluster_table(
             file, k, columns=columns, ignore=ignore, scale=scale, weights=weights,
@@ -50,10 +53,10 @@ def fit(
             trim=trim, k_max=k_max, method=method, seed=seed, device=device, progress=progress,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
-        if output:
-            result.write(output)
-        if model:
-            result.save(model)
+        writers = result.write, result.save, result.report, result.plot
+        for path, write in zip((output, model, report, plot), writers, strict=True):
+            if path:
+                write(path)
         text = None if as_json else summarize(result, terminal_width())
     print(text) if text else print_json(result.to_dict())
 
@@ -72,12 +75,10 @@ def predict(
 ) -> None:
     """Give new rows the groups of a saved model."""
     require_outputs([model, file], output)
+    require_suffix(output, TABLE_SUFFIXES)
     from ..table.model import TableModel
     from ..table.summary import summarize
-    from ..table.writing import require_format
 
-    if output:
-        require_format(output)
     with working():
         options = reading(sheet, encoding, separator, decimal, header)
         result = TableModel.read(model).assign(file, device=device, **options)
@@ -93,6 +94,7 @@ def choose_k(
     k_max: o.KMax = None,
     method: o.Method = "auto",
     seed: o.Seed = 0,
+    plot: o.Plot = None,
     as_json: o.AsJson = False,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
@@ -109,6 +111,8 @@ def choose_k(
     header: o.Header = None,
 ) -> None:
     """Say how many groups the rows of a table form, and how clear they are."""
+    require_outputs([file], plot)
+    require_suffix(plot, IMAGE_SUFFIXES)
     from ..table.grouping import cluster_table
     from ..table.summary import decision_lines
 
@@ -120,6 +124,10 @@ def choose_k(
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
     choice = result.choice
+    if plot:
+        from ..table.figures import save_choice
+
+        save_choice(choice, plot)
     if not as_json:
         print(choice, *decision_lines(result.decisions), sep="\n")
         return

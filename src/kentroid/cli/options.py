@@ -33,6 +33,12 @@ Output = Annotated[
     Path | None,
     _option("Output", "The rows with their groups: .csv, .xlsx or .parquet.", "-o", "--output"),
 ]
+Report = Annotated[
+    Path | None, _option("Output", "Write a page that explains it all.", metavar="HTML")
+]
+Plot = Annotated[
+    Path | None, _option("Output", "Write pictures: .png, .svg or .pdf.", metavar="IMAGE")
+]
 ModelFile = Annotated[Path | None, _option("Output", "Save the model, for predict.")]
 AsJson = Annotated[bool, _option("Output", "Print one JSON object.", "--json")]
 

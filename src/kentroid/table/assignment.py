@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .. import wording
 from ..files import PathLike
 from ..model import Model
 from ..threads import count_threads
@@ -35,6 +36,10 @@ class Assignment:
     @property
     def columns(self) -> list[str]:
         return [each.name for each in self.preparation.features]
+
+    @property
+    def title(self) -> str:
+        return f"{wording.count(len(self.table), 'row')} in {wording.count(self.k, 'group')}"
 
     @cached_property
     def centers(self) -> list[list[float | str]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import wording
+from .. import wording
 from .table import Column, Table
 
 _LATITUDE = {"lat", "latitude", "latitud", "breite", "breitengrad", "широта", "纬度", "緯度"}

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import fit
+from .. import fit, wording
 from ..distance import NAMES
 from ..files import PathLike, require_writable
 from ..inputs import as_generator, as_weights, require_choice, require_integer
@@ -16,7 +16,7 @@ from ..model import Model
 from ..seeding import STARTS
 from ..selection import Choice, choose
 from ..threads import count_threads
-from . import naming, wording
+from . import naming
 from .assignment import Assignment, judge_rows
 from .model import TableModel
 from .planning import Names, Plan, make_plan
@@ -34,7 +34,7 @@ class Grouping(Assignment):
     contrasts: (
         np.ndarray
     )  # of each centre with all rows, by prepared column, in standard deviations
-    weights: np.ndarray | None  # of the prepared rows in the fit; 0 for a wild one
+    is_wild: np.ndarray  # the rows that did not count in the fit
     is_chosen: bool  # whether k was
     find_choice: Callable[[], Choice]
     tree: Any = None  # of a bisecting fit
@@ -47,14 +47,14 @@ class Grouping(Assignment):
     @property
     def verdict(self) -> str:
         choice = self.choice
-        others = wording.listing(str(k) for k in choice.runners_up if k != self.k)
+        others = wording.listing(map(str, choice.runners_up))
         if choice.k == 1:
             offer = f" For a plain segmentation, try -k {choice.runners_up[0]}." if others else ""
             ours = f" These {self.k} are a plain segmentation." if self.k > 1 else offer
-            return f"No groups: the rows form one cloud.{ours}"
-        found = f"{choice.verdict.capitalize()}: {choice.k} fit best"
-        found += "." if choice.k == self.k else f", where {self.k} were asked for."
-        return found + (f" Runners-up: {others}." if others else "")
+            return f"No groups: no clear gap parts the rows.{ours}"
+        text = f"{choice.verdict.capitalize()}: k = {choice.k} fits best."
+        text += f" Runners-up: {others}." * bool(others)
+        return text + f" You asked for {self.k}." * (choice.k != self.k)
 
     @property
     def inertia(self) -> float:
@@ -77,6 +77,39 @@ class Grouping(Assignment):
         """The model, for `kentroid.load` and `kentroid predict`."""
         require_writable(path, [self.table.origin])
         self.model.save(path)
+
+    def report(self, path: PathLike) -> None:
+        """One HTML file that explains the groups, and needs no network."""
+        from ..pages import write_page
+
+        require_writable(path, [self.table.origin])
+        write_page(path, self.title, self._repr_html_())
+
+    def plot(self, path: PathLike) -> None:
+        """The main pictures in one .png, .svg or .pdf."""
+        from ..plot.output import figure_of, save_figure
+        from ..plot.style import legend
+        from .figures import pictures
+
+        require_writable(path, [self.table.origin])
+        found = pictures(self)
+        found.pop("clarity" if len(found) % 2 else "", None)
+        figure = figure_of([each.draw for each in found.values()], (6, 4.4))
+        legend(figure, self.names)
+        save_figure(figure, path)
+
+    def draw(self, kind: str = "groups", ax: Any = None) -> Any:
+        """One picture, on Matplotlib axes, which it returns."""
+        from .figures import pictures
+
+        found = pictures(self, with_names=True)
+        require_choice("kind", kind, found)
+        return found[kind].draw(ax=ax)
+
+    def _repr_html_(self) -> str:
+        from .report import render_report
+
+        return render_report(self)
 
     def to_dict(self) -> dict[str, Any]:
         chosen = (
@@ -128,10 +161,7 @@ def cluster_table(
     plan = make_plan(table, columns, ignore, weights, scale, metric)
     prepared = plan.preparation.apply(table, plan.columns)
     decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
-    if len(prepared.X) < (k or 1):
-        raise ValueError(
-            f"-k is {k or 1}, but only {wording.count(len(prepared.X), 'row')} can be grouped."
-        )
+    prepared.require_rows(k or 1)
     # With both k and the scale given, the user has asked for the textbook's answer.
     is_wild = plan.is_wild & (not keep_wild and (k is None or scale == "auto"))
     is_wild &= np.count_nonzero(~is_wild & prepared.is_placed) >= max(
@@ -189,7 +219,7 @@ def cluster_table(
         if is_embedding
         else naming.name_groups(plan.preparation, contrasts)
     )
-    facts = model, names, labels, costs, outliers | is_wild, decisions, plan, contrasts, row_weights
+    facts = model, names, labels, costs, outliers | is_wild, decisions, plan, contrasts, is_wild
     return Grouping(table, plan.preparation, prepared, *facts, k is None, find_choice, tree)
 
 

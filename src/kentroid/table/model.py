@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import wording
 from ..files import PathLike
 from ..model import Model
 from ..saving import Saved, read_model, refusing_damage, require, write_model
-from . import wording
 from .assignment import Assignment, judge_rows
 from .preparation import Feature, Preparation
 from .reading import Reading, read_table

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import wording
 from ..threads import count_threads, for_each
 from . import roles as kinds
-from . import wording
 from .coordinates import named_coordinates, require_on_earth
 from .preparation import Feature, Preparation
 from .roles import Survey
@@ -50,8 +50,16 @@ class Plan:
 
 
 def make_plan(
-    table: Table, columns: Names, ignore: Names, weights: str | None, scale: str, metric: str
+    table: Table,
+    columns: Names,
+    ignore: Names,
+    weights: str | None,
+    scale: str,
+    metric: str,
+    is_bare: bool = False,
 ) -> Plan:
+    """With `is_bare`, the columns are scaled as if they had no names."""
+    is_bare |= table.source.header is None
     survey, decisions = Survey.of(table.numbers), list[str]()
     roles = kinds.find_roles(table, survey)
     for column in named_columns(table, ignore, "--ignore"):
@@ -80,7 +88,9 @@ def make_plan(
     measured = list(compress(chosen, np.logical_not(are_categories)))
     for column in measured:
         _require_values(table, column, survey, row_weights)
-    features, is_wild, scaling = _measurements(table, measured, survey, row_weights, scale, metric)
+    features, is_wild, scaling = _measurements(
+        table, measured, survey, row_weights, scale, metric, is_bare
+    )
     decisions += scaling
     features |= {each.name: _categories(table, each) for each in categorical}
     if categorical:
@@ -173,13 +183,14 @@ def _measurements(
     weights: np.ndarray | None,
     scale: str,
     metric: str,
+    is_bare: bool,
 ) -> tuple[dict[str, Feature], np.ndarray, list[str]]:
     """The features by name, which rows are wild, and the decisions."""
     numbered = kinds.numbered_columns(table)
     is_wide = sum(each.name in numbered for each in columns) > max(kinds.MANY, 0.9 * len(columns))
-    scale, why = _choose_scale(table, columns, scale, metric, is_wide)
+    scale, why = _choose_scale(table, columns, scale, metric, is_wide, is_bare)
     can_be_wild = scale != "none" or (metric == "euclidean" and not is_wide)
-    may_log = scale == "auto" and table.source.header is not None
+    may_log = scale == "auto" and not is_bare
     features: dict[str, Feature] = {}
     wild = [np.empty(0, np.intp)]
 
@@ -215,7 +226,7 @@ def _measurements(
 
 
 def _choose_scale(
-    table: Table, columns: list[Column], scale: str, metric: str, is_wide: bool
+    table: Table, columns: list[Column], scale: str, metric: str, is_wide: bool, is_bare: bool
 ) -> tuple[str, str]:
     """And the reason, where "auto" comes to "none"."""
     if metric == "haversine" and scale not in ("auto", "none"):
@@ -226,8 +237,8 @@ def _choose_scale(
         return "none", f", since the metric is {metric}"
     if is_wide:
         return "none", ", since they look like an embedding or pixels"
-    if table.source.header is None and not _are_uneven(table, columns):
-        return "none", ", since they have no names and their spreads are alike"
+    if is_bare and not _are_uneven(table, columns):
+        return "none", ", since their spreads are alike"
     return scale, ""
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from . import wording
+from .. import wording
 from .scaling import exponential, logarithm
 from .table import Column, Table
 
@@ -31,12 +31,23 @@ class Feature:
     categories: list[str] = field(default_factory=list)
     unit: str = ""  # that its cells were written with
 
+    @property
+    def span(self) -> float:
+        """What its values' digits are judged against. Amounts are judged against themselves."""
+        return 0 if self.knee else (self.high or 0) - (self.low or 0)
+
 
 @dataclass(frozen=True)
 class Prepared:
     X: np.ndarray  # only the rows that are placed
     is_placed: np.ndarray
     decisions: list[str]
+
+    def require_rows(self, k: int) -> None:
+        if len(self.X) < k:
+            raise ValueError(
+                f"-k is {k}, but only {wording.count(len(self.X), 'row')} can be grouped."
+            )
 
 
 @dataclass(frozen=True)
@@ -95,16 +106,25 @@ class Preparation:
             )
         return Prepared(X if is_placed.all() else X[is_placed], is_placed, decisions)
 
+    def in_file_units(self, points: np.ndarray) -> np.ndarray:
+        """Indicators stay as they are."""
+        knees, offsets, spreads = np.array([[f.knee, f.offset, f.spread] for f in self.features])[
+            self.owners
+        ].T
+        values, logged = points * spreads + offsets, np.flatnonzero(knees)
+        values[:, logged] = exponential(values[:, logged], knees[logged])
+        return values
+
     def restore(self, centers: np.ndarray) -> list[list[float | str]]:
         """In the file's units. A category's centre is its commonest value."""
         columns: list[list] = []
+        values = self.in_file_units(centers)
         for start, each in zip(self.starts, self.features, strict=True):
             if each.categories:
                 commonest = centers[:, start : start + len(each.categories)].argmax(axis=1)
                 columns.append([_as_code(each.categories[at]) for at in commonest])
             else:
-                values = centers[:, start].astype(float) * each.spread + each.offset
-                columns.append((exponential(values, each.knee) if each.knee else values).tolist())
+                columns.append(values[:, start].tolist())
         return [list(row) for row in zip(*columns, strict=True)]
 
     def _changes_nothing(self, table: Table, slots: list[int | None]) -> bool:

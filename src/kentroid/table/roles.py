@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from . import wording
+from .. import wording
 from .table import Column, Table
 
 MEASUREMENT, TEXT, CODE, ID, YEAR, DATE = "measurement", "text", "code", "ID", "year", "date"
@@ -89,6 +89,14 @@ def find_roles(table: Table, survey: Survey) -> dict[str, str]:
         if tuple(stems[at : at + 3]) == ADDED:
             roles |= dict.fromkeys(names, EARLIER)
     return roles
+
+
+def naming_column(table: Table, roles: dict[str, str], least_share: float = 0.9) -> Column | None:
+    """The one that best tells rows apart: text that seldom repeats, or else an ID."""
+    texts = [each for each in table.columns if roles.get(each.name) == TEXT]
+    some = min(len(table), 5000)
+    names = (c for c in texts if table.as_text(c).head(some).n_unique() >= least_share * some)
+    return next(names, None) or next((c for c in table.columns if roles.get(c.name) == ID), None)
 
 
 def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> str:

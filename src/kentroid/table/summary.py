@@ -1,21 +1,15 @@
 """The answer as plain text, for a terminal."""
 
 import io
-import unicodedata
 
 import numpy as np
 
-from . import wording
+from .. import wording
 from .assignment import Assignment
 from .grouping import Grouping
 
 _MOST_COLUMNS, _MOST_GROUPS, _MOST_OUTLIERS = 8, 60, 5
 _QUICK_K, _QUICK_COLUMNS = 40, 100  # up to here, a verdict on a given k takes a moment
-
-
-def printable(text: str) -> str:
-    """Users' text must not command the terminal."""
-    return "".join(" " if unicodedata.category(each) in ("Cc", "Cs") else each for each in text)
 
 
 def text_table(header: list[str], rows: list[list[str]], left: set[int], width: int) -> str:
@@ -26,7 +20,10 @@ def text_table(header: list[str], rows: list[list[str]], left: set[int], width: 
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
-    needed, texts = 0, [[Text(printable(cell)) for cell in row] for row in [header, *rows]]
+    needed, texts = (
+        0,
+        [[Text(wording.short(cell, 2000)) for cell in row] for row in [header, *rows]],
+    )
     for at, name in enumerate(texts[0]):
         longest = max(row[at].cell_len for row in texts[1:])
         least = min(max((word.cell_len for word in name.split(" ")), default=1), 24)
@@ -57,7 +54,7 @@ def telling_features(result: Assignment, most: int) -> list[int]:
 def summarize(result: Assignment, width: int = 100) -> str:
     shown, n_rows = telling_features(result, _MOST_COLUMNS), len(result.table)
     features = [result.preparation.features[at] for at in shown]
-    spreads = [((each.high or 0) - (each.low or 0)) * (not each.knee) for each in features]
+    spreads = [each.span for each in features]
     rows = [
         [
             *(str(label), name, f"{size:,}", f"{size / n_rows:.0%}"),
@@ -71,7 +68,7 @@ def summarize(result: Assignment, width: int = 100) -> str:
         )
     ]
     header = ["Group", "Name", "Rows", "Share", *(each.name for each in features)]
-    lines = [f"{wording.count(n_rows, 'row')} in {wording.count(result.k, 'group')}."]
+    lines = [f"{result.title}."]
     is_quick = result.k <= _QUICK_K and result.prepared.X.shape[1] <= _QUICK_COLUMNS
     if isinstance(result, Grouping) and (result.is_chosen or is_quick):
         lines[0] += f" {result.verdict}"

@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from . import wording
+from .. import wording
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Table:
     decisions: list[str]
     decimal: str = "."
     origin: os.stat_result | None = None  # of the file that was read
+    name: str = ""  # of that file
     measured: frozenset[str] = frozenset()  # the columns known to be measurements
 
     def __len__(self) -> int:
@@ -80,6 +81,26 @@ class Table:
         for block in self.source.blocks(**options):
             at = np.minimum(np.searchsorted(self.rows, block.rows), len(self) - 1)
             yield block.only(self.rows[at] == block.rows)
+
+    def spelled(self, positions: np.ndarray, columns: list[Column]) -> dict[int, list[str]]:
+        """These rows' cells, as the source has them."""
+        wanted, found, done = np.unique(positions), dict[int, list[str]](), 0
+        for block in self.blocks() if len(wanted) else ():
+            own = wanted[(wanted >= done) & (wanted < done + len(block.rows))]
+            cells = [block.cells[:, each.position][own - done].to_list() for each in columns]
+            for row, *values in zip(own.tolist(), *cells, strict=True):
+                found[row] = ["" if value is None else str(value) for value in values]
+            done += len(block.rows)
+            if done > wanted[-1]:
+                break
+        return found
+
+    def row_names(self, positions: np.ndarray, column: Column | None) -> dict[int, str]:
+        cells = self.spelled(positions, [column]) if column else {}
+        return {
+            row: (cells[row][0].strip() if cells else "") or f"row {self.rows[row]}"
+            for row in positions.tolist()
+        }
 
     def find(self, name: str) -> Column | None:
         exact = [each for each in self._by_name.get(wording.folded(name), []) if each.name == name]

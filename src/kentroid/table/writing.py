@@ -11,43 +11,39 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from ..files import PathLike, replacing, require_writable
-from . import wording
+from .. import wording
+from ..files import TABLE_SUFFIXES, PathLike, replacing, require_suffix, require_writable
 from .reading.assembly import as_strings
 from .reading.text import LINE, TextSource
 from .reading.typed import FrameSource
 from .table import Block, Column, Table, as_series
 
-_TEXT_SUFFIXES = "", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[-+].)"
 _PLAIN_NUMBER = r"^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$"
 _SPELLED_OUT = r"^\s*(?:[-+]?0[0-9]|\+|-?[0-9]{16,}\s*$)"  # a number would lose what it shows
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
-def require_format(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (*_TEXT_SUFFIXES, ".xlsx", ".parquet"):
-        raise ValueError(f"Cannot write {path}: use .csv, .tsv, .txt, .xlsx or .parquet.")
-
-
 def write_table(path: PathLike, table: Table, added: list[pl.Series]) -> None:
-    require_format(path)
+    require_suffix(path, TABLE_SUFFIXES)
     require_writable(path, [table.origin])
-    suffix, added = Path(path).suffix.lower(), _with_free_names(table, added)
+    suffix = Path(path).suffix.lower()
     with replacing(path) as file:
         if suffix == ".xlsx":
             _write_workbook(file, table, added)
         elif suffix == ".parquet":
-            _typed_frame(table, added).write_parquet(file)
+            typed_frame(table, added).write_parquet(file)
         else:
             _write_text(file, table, added, suffix)
 
 
 def as_frame(table: Table, added: list[pl.Series]) -> Any:
-    added = _with_free_names(table, added)
     given = table.source.given if isinstance(table.source, FrameSource) else None
-    if given is None or isinstance(given, pl.DataFrame):
-        return _typed_frame(table, added) if given is None else given.hstack(added)
+    if given is None:
+        return typed_frame(table, added)
+    added = _with_free_names(table, added)
+    if isinstance(given, pl.DataFrame):
+        return given.hstack(added)
     import pandas as pd
 
     labels = pd.array(added[0].to_numpy(), "Int32") if added[0].has_nulls() else added[0].to_numpy()
@@ -65,7 +61,7 @@ def _with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:
 def _header(table: Table, added: list[pl.Series]) -> list[str]:
     return [
         *(table.source.header or (each.name for each in table.columns)),
-        *(s.name for s in added),
+        *(s.name for s in _with_free_names(table, added)),
     ]
 
 
@@ -142,12 +138,12 @@ def _as_numbers(table: Table, column: Column, cells: pl.Series, done: int) -> np
     return values if is_exact and not is_spelled_out else None
 
 
-def _typed_frame(table: Table, added: list[pl.Series]) -> pl.DataFrame:
+def typed_frame(table: Table, added: list[pl.Series]) -> pl.DataFrame:
     whole, columns = pl.concat([block.cells for block in table.blocks()]), []
     for column, cells in zip(table.columns, whole, strict=True):
         numbers = None if len(column.strays) else _as_numbers(table, column, cells, 0)
         columns.append((cells if numbers is None else as_series(numbers)).alias(column.name))
-    return pl.DataFrame([*columns, *added])
+    return pl.DataFrame([*columns, *_with_free_names(table, added)])
 
 
 def _write_workbook(file: IO[bytes], table: Table, added: list[pl.Series]) -> None:

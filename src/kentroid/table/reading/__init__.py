@@ -41,7 +41,9 @@ def read_table(source: Any, options: Reading) -> Table:
         return path.open("rb")
 
     return replace(
-        _read(open_binary, path if origin else None, path.suffix.lower(), options), origin=origin
+        _read(open_binary, path if origin else None, path.suffix.lower(), options),
+        origin=origin,
+        name=path.name * (origin is not None),
     )
 
 

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from .. import wording
+from ... import wording
 from ..table import Block, Column, Source, Table, unique_names
 from .margins import find_notes, find_totals
 from .options import Reading

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from .. import wording
+from ... import wording
 from .options import Reading, require_few_columns
 from .spelling import dissect
 

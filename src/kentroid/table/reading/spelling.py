@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from .. import wording
+from ... import wording
 
 MISSING = frozenset(
     {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import python_calamine as calamine
 
-from .. import wording
+from ... import wording
 from ..table import Block, as_series
 from .layout import HEAD_ROWS, find_layout
 from .options import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, Reading

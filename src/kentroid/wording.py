@@ -18,6 +18,15 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def short(text: object, most: int = 28) -> str:
+    """On one line, and free of what would command a terminal or spoil XML."""
+    whole = str(text)
+    cut = whole if len(whole) <= most else whole[: most - 1] + "…"
+    return "".join(
+        " " if unicodedata.category(each) in ("Cc", "Cs", "Cn") else each for each in cut
+    )
+
+
 def listing(items: Iterable[str], most: int = _LISTED) -> str:
     parts = list(items)
     if len(parts) > most:

@@ -1,0 +1,1 @@
+"""Places to visit, grouped around a few stops from which to walk."""

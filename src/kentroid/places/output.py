@@ -1,0 +1,119 @@
+"""A trip as text, as a file of rows, as a map and as a page."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .. import wording
+from ..files import PathLike, replacing, require_writable
+from ..table import writing
+from ..table.summary import decision_lines, text_table
+from .trip import Trip
+
+GEO_SUFFIXES = ".geojson", ".json"
+
+_MOST_GROUPS, _MOST_WALKS = 200, 40
+_MAP = 4.8, 5.1  # inches
+_CORE, _ZOOM = 0.75, 2.2  # a second map shows this share of the places, if so much larger
+
+
+def title(trip: Trip) -> str:
+    return f"{wording.count(len(trip.table), 'place')}, {wording.count(len(trip.stops), 'stop')}"
+
+
+def summarize(trip: Trip, width: int) -> str:
+    rows = [
+        [
+            str(label),
+            group.name,
+            "{:.5f}, {:.5f}".format(*group.stop),
+            f"{group.size:,}",
+            f"{group.radius_km:.2f} km",
+            wording.listing((name for name, _ in group.walks[1:]), _MOST_WALKS),
+        ]
+        for label, group in enumerate(trip.groups[:_MOST_GROUPS])
+    ]
+    header = ["Group", "Stop", "Coordinates", "Places", "Longest walk", "Walk to"]
+    lines = [f"{title(trip)}. {trip.headline}", "", text_table(header, rows, {1, 5}, width)]
+    if len(trip.groups) > _MOST_GROUPS:
+        lines.append(f"These are the {_MOST_GROUPS} largest groups. --json and -o have them all.")
+    return "\n".join(
+        [*lines, *[""] * bool(trip.gaps.any()), *trip.remote(), *decision_lines(trip.decisions)]
+    )
+
+
+def write_rows(trip: Trip, path: PathLike) -> None:
+    is_known = pl.Series(~np.isnan(trip.degrees).any(axis=1))
+    added = [
+        pl.Series("cluster", trip.labels).set(~is_known, None),
+        pl.Series("distance", trip.walks, nan_to_null=True),
+        pl.Series("outlier", trip.gaps > 0),
+        pl.Series("stop", np.isin(np.arange(len(trip.labels)), trip.stops)),
+    ]
+    if Path(path).suffix.lower() not in GEO_SUFFIXES:
+        writing.write_table(path, trip.table, added)
+        return
+    require_writable(path, [trip.table.origin])
+    frame = writing.typed_frame(trip.table, added).with_columns(pl.selectors.float().fill_nan(None))
+    features = [
+        {"type": "Feature", "geometry": _point(*degrees), "properties": cells}
+        for degrees, cells in zip(trip.degrees.tolist(), frame.iter_rows(named=True), strict=True)
+    ]
+    text = json.dumps(
+        {"type": "FeatureCollection", "features": features}, ensure_ascii=False, default=str
+    )
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def _point(latitude: float, longitude: float) -> dict[str, Any] | None:
+    """GeoJSON has longitude first, from -180 to 180."""
+    if np.isnan(latitude + longitude):
+        return None
+    return {"type": "Point", "coordinates": [longitude - 360 * (longitude > 180), latitude]}
+
+
+def _maps(trip: Trip) -> list[tuple[Any, str]]:
+    from ..plot import maps
+
+    labels = np.where(trip.gaps > 0, -1, trip.labels)
+    draw, shown = (
+        partial(maps.places, trip.degrees, labels, trip.degrees[trip.stops]),
+        trip.degrees[labels >= 0],
+    )
+    caption = "Stars are stops, and lines are walks as the crow flies."
+    found: list[tuple[Any, str]] = [
+        (draw, caption + " Remote places are left out." * bool(trip.gaps.any()))
+    ]
+    whole, core = (maps.window(maps.in_km(shown, shown), share)[1] for share in (1, _CORE))
+    return found + [(partial(draw, share=_CORE), "The middle, enlarged.")] * bool(
+        whole > _ZOOM * core
+    )
+
+
+def write_map(trip: Trip, path: PathLike) -> None:
+    from ..plot.output import figure_of, save_figure
+
+    save_figure(figure_of([draw for draw, _ in _maps(trip)], (7, 7.3)), path)
+
+
+def write_report(trip: Trip, path: PathLike) -> None:
+    from .. import pages
+
+    fragment = pages.render(
+        "places",
+        source=trip.table.name,
+        title=title(trip),
+        headline=trip.headline,
+        remote=trip.remote(),
+        pictures=[(pages.picture(draw, _MAP), caption) for draw, caption in _maps(trip)],
+        n_groups=len(trip.groups),
+        groups=trip.groups[:_MOST_GROUPS],
+        most_walks=_MOST_WALKS,
+        decisions=trip.decisions,
+    )
+    pages.write_page(path, title(trip), fragment)

@@ -1,0 +1,188 @@
+"""Lloyd's algorithm on a table, one step at a time, for those who want to watch."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .. import fit, wording
+from ..data.shard import scattered_positions
+from ..inputs import as_generator, require_choice
+from ..model import Model
+from ..seeding import STARTS
+from ..threads import count_threads
+from .planning import Names, make_plan
+from .preparation import Preparation, Prepared
+from .reading import Reading, read_table
+from .scaling import SCALES
+from .summary import decision_lines, text_table
+from .table import Table
+
+_SHOWN_ROWS = 1500  # whose labels are kept for each step
+_TABLE_ROWS, _TABLE_K, _LISTED_ROWS = 30, 8, 200
+_MOST_COLUMNS, _MOST_CENTERS = 6, 30
+_MAX_K = 200
+
+
+@dataclass(frozen=True)
+class Lesson:
+    table: Table
+    preparation: Preparation
+    prepared: Prepared
+    shown: np.ndarray  # positions among the prepared rows
+    steps: list[fit.Step]  # with the labels of those only
+    sizes: list[np.ndarray]
+    best_cost: float  # that the search finds
+    decisions: list[str]
+
+    @property
+    def ending(self) -> str:
+        cost = self.steps[-1].inertia
+        text = f"ends after {len(self.steps)} iterations, at a cost of {cost:.6g}."
+        if self.steps[-1].n_changed:
+            return f"Rows are still moving, but it {text}"
+        text = f"No row changed its group, so it {text}"
+        if self.best_cost < cost * (1 - 1e-6):
+            text += f" That is a local optimum: another start reaches {self.best_cost:.6g}."
+        return text
+
+    def lines(self, width: int) -> Iterator[str]:
+        yield "Start"
+        yield self._centers(self.steps[0].start, None, width)
+        for number, (step, sizes) in enumerate(zip(self.steps, self.sizes, strict=True), 1):
+            yield f"\nIteration {number}\n{self.assigning(number)}"
+            if len(self.prepared.X) <= _TABLE_ROWS and len(sizes) <= _TABLE_K:
+                yield self._distances(step, width)
+            elif len(self.prepared.X) <= _LISTED_ROWS:
+                yield "Groups, row by row: " + " ".join(map(str, step.labels))
+            if step.n_changed:
+                yield f"\n{self.moving(number)}"
+                yield self._centers(step.centers, sizes, width)
+        yield f"\n{self.ending}"
+        yield from decision_lines(self.decisions)
+
+    def assigning(self, number: int) -> str:
+        step, text = self.steps[number - 1], "Assign: each row joins its nearest centre."
+        if number == 1:
+            return text
+        if not np.array_equal(step.start, self.steps[number - 2].centers):
+            text += " A centre that won no row restarted on the costliest one."
+        return f"{text} {wording.count(step.n_changed, 'row')} changed group."
+
+    def moving(self, number: int) -> str:
+        cost = self.steps[number - 1].inertia
+        return f"Move: each centre goes to the mean of its rows. The cost is now {cost:.6g}."
+
+    def to_dict(self) -> dict[str, Any]:
+        restore, is_whole = self.preparation.restore, len(self.shown) == len(self.prepared.X)
+        steps = [
+            {"centers": restore(step.centers), "sizes": sizes.tolist(), "inertia": step.inertia}
+            | {"n_changed": step.n_changed, "labels": step.labels.tolist() if is_whole else None}
+            for step, sizes in zip(self.steps, self.sizes, strict=True)
+        ]
+        facts = {"k": len(self.sizes[0]), "rows": len(self.table), "columns": self._names(None)}
+        return facts | {
+            "start": restore(self.steps[0].start),
+            "steps": steps,
+            "decisions": self.decisions,
+        }
+
+    def _names(self, most: int | None = _MOST_COLUMNS) -> list[str]:
+        return [each.name for each in self.preparation.features[:most]]
+
+    def _spelled(self, points: np.ndarray) -> list[list[str]]:
+        rows = self.preparation.restore(points)
+        return [
+            [v if isinstance(v, str) else f"{v:.5g}" for v in row[:_MOST_COLUMNS]] for row in rows
+        ]
+
+    def _centers(self, centers: np.ndarray, sizes: np.ndarray | None, width: int) -> str:
+        rows = [
+            [str(label), *cells, *([] if sizes is None else [f"{sizes[label]:,}"])]
+            for label, cells in enumerate(self._spelled(centers[:_MOST_CENTERS]))
+        ]
+        return text_table(
+            ["Centre", *self._names(), *["Rows"] * (sizes is not None)], rows, set(), width
+        )
+
+    def _distances(self, step: fit.Step, width: int) -> str:
+        X, numbers = self.prepared.X, self.table.rows[self.prepared.is_placed]
+        parts = zip(
+            numbers, self._spelled(X), Model(step.start).distances(X, 1), step.labels, strict=True
+        )
+        rows = [
+            [str(n), *cells, *(f"{d:.4g}" for d in own), str(label)]
+            for n, cells, own, label in parts
+        ]
+        header = [
+            "Row",
+            *self._names(),
+            *(f"to {label}" for label in range(len(step.start))),
+            "Group",
+        ]
+        return text_table(header, rows, set(), width)
+
+
+def step_through(
+    source: Any,
+    k: int,
+    *,
+    init: str = "k-means++",
+    seed: int = 0,
+    columns: Names = None,
+    ignore: Names = None,
+    scale: str = "auto",
+    **reading: Any,
+) -> Lesson:
+    """`init` is a start's name, "first", row numbers such as "2,3", or centres as in "0,0;1,2"."""
+    require_choice("--scale", scale, SCALES)
+    if k > _MAX_K:
+        raise ValueError(f"Steps are shown for up to {_MAX_K} groups.")
+    table = read_table(source, Reading(**reading))
+    # A class checks these numbers by hand, so they are scaled only where they have to be.
+    plan = make_plan(table, columns, ignore, None, scale, "euclidean", is_bare=True)
+    prepared = plan.preparation.apply(table, plan.columns)
+    X, threads = prepared.X, count_threads(None)
+    prepared.require_rows(k)
+    settings = fit.Settings(k, _start(init, k, table, plan.preparation, prepared), tol=0)
+    problem, shown = (
+        fit.Problem.to_fit(X, None, settings, threads),
+        scattered_positions(len(X), _SHOWN_ROWS),
+    )
+    steps, sizes = [], []
+    for step in fit.iterate(problem, settings, as_generator(seed)):
+        steps.append(replace(step, labels=step.labels[shown]))
+        sizes.append(np.bincount(step.labels, minlength=k))
+    best = fit.fit(problem, fit.Settings(k), as_generator(seed)).inertia
+    decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
+    decisions.append(f"Started from {wording.quoted(init)} (--init), with seed {seed} (--seed).")
+    return Lesson(table, plan.preparation, prepared, shown, steps, sizes, best, decisions)
+
+
+def _start(init: str, k: int, table: Table, preparation: Preparation, prepared: Prepared) -> Any:
+    if init in STARTS:
+        return init
+    if init == "first":
+        return prepared.X[:k]
+    numbers = table.rows[prepared.is_placed]
+    if re.fullmatch(r"\d{1,18}(,\d{1,18})*", init.replace(" ", "")) and init.count(",") == k - 1:
+        wanted = np.array(init.split(","), np.int64)
+        for missing in wanted[~np.isin(wanted, numbers)][:1]:
+            raise ValueError(
+                f"--init: row {missing} holds no data. "
+                f"That is in rows {numbers[0]} to {numbers[-1]}."
+            )
+        return prepared.X[np.searchsorted(numbers, wanted)]
+    try:
+        given = np.array([center.split(",") for center in init.split(";")], float)
+        features = preparation.features
+        if given.shape == (k, len(features)) and not any(each.categories for each in features):
+            return (given - [each.offset for each in features]) / [each.spread for each in features]
+    except ValueError:
+        pass
+    raise ValueError(
+        f"--init must be first, {', '.join(STARTS)}, {k} row numbers such as 2,3, or {k} centres "
+        f'such as "0,0;1,2"; not {wording.quoted(init)}.'
+    )
