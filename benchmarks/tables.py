@@ -34,10 +34,12 @@ def write_table(path, n_rows, decimals):
     pl.DataFrame(X if decimals is None else X.round(decimals), list("abcdefghij")).write_csv(path)
 
 
-def run(*args):
+def run(*args, **options):
     """Seconds, and peak resident megabytes."""
     began = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, args)], stdout=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [sys.executable, *map(str, args)], **{"stdout": subprocess.DEVNULL} | options
+    )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, args
     return time.perf_counter() - began, usage.ru_maxrss / 1000

@@ -111,10 +111,10 @@ def test_heavy_libraries_load_only_on_use(python):
 
 
 LAYERS = [
-    "kernels", "threads", "wording", "files", "inputs", "distance", "data", "gpu", "stores",
-    "outliers", "model", "saving", "lloyd", "merging", "seeding", "search", "scores", "metrics",
-    "selection", "shapes", "fit", "variants", "progress", "estimators", "plot", "pages", "table",
-    "places", "api", "cli", "__init__", "__main__",
+    "kernels", "threads", "wording", "files", "inputs", "distance", "data", "gpu", "large",
+    "stores", "outliers", "model", "saving", "lloyd", "checkpoint", "merging", "seeding", "search",
+    "scores", "metrics", "selection", "shapes", "fit", "variants", "progress", "estimators", "plot",
+    "pages", "table", "places", "api", "cli", "__init__", "__main__",
 ]  # fmt: skip
 
 

@@ -160,7 +160,7 @@ def test_wild_rows_are_flagged_and_take_over_nothing(shoppers):
     result = cluster_table(shoppers)
     assert result.k == 3 and (result.labels >= 0).all()
     assert (result.labels != clean.labels).sum() <= 2
-    assert result.culprits(2) == [(150, 0), (7, 1)]
+    assert result.culprits(2) == [(150, 0, pytest.approx(-1e7)), (7, 1, pytest.approx(9999))]
     assert cluster_table(shoppers, 3, keep_wild=True).sizes.tolist() == [198, 1, 1]
 
 

@@ -1,19 +1,23 @@
 """Seed, iterate, finish: the one entry that the estimators and the command line call."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from . import lloyd
+from .checkpoint import Checkpoint
 from .data import Data, Totals
 from .data.memory import MemoryShard
 from .distance import Metric
+from .files import PathLike
 from .inputs import (
     as_answer,
     as_centers,
     as_dense,
+    is_lazy,
     require_choice,
     require_finite,
     require_integer,
@@ -41,6 +45,7 @@ class Settings:
     metric: Any = "euclidean"
     trim: float = 0
     device: Any = None
+    memory: Any = None
 
     def __post_init__(self) -> None:
         require_integer("n_clusters", self.n_clusters, 1)
@@ -113,7 +118,13 @@ class Problem:
         centers: np.ndarray | None = None,
     ) -> "Problem":
         store = open_store(
-            X, Metric.of(settings.metric), threads, weights, centers, settings.device
+            X,
+            Metric.of(settings.metric),
+            threads,
+            weights,
+            centers,
+            settings.device,
+            settings.memory,
         )
         return cls(X, weights, store, store.data(settings.trim))
 
@@ -121,11 +132,22 @@ class Problem:
     def to_fit(
         cls, X: Any, weights: np.ndarray | None, settings: Settings, threads: int
     ) -> "Problem":
-        if X.shape[0] < settings.n_clusters:
-            raise ValueError(
-                f"n_samples={X.shape[0]} should be >= n_clusters={settings.n_clusters}."
-            )
-        return cls.of(X, weights, settings, threads)
+        def require_rows(n_rows: float) -> None:
+            if n_rows < settings.n_clusters:
+                raise ValueError(
+                    f"n_samples={n_rows} should be >= n_clusters={settings.n_clusters}."
+                )
+
+        require_rows(X.shape[0])
+        problem = cls.of(X, weights, settings, threads)
+        require_rows(getattr(problem.store, "n_rows", np.inf))  # a Dask array may learn it only now
+        return problem
+
+    def __enter__(self) -> "Problem":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.store.close()
 
     def as_given(self, part: MemoryShard) -> Any:
         """The rows of a part of the data, as the user would recognise them."""
@@ -138,18 +160,44 @@ class Problem:
         return self.store.labels(self.data)
 
 
+@contextmanager
+def checkpointing(
+    path: PathLike | None,
+    problem: Problem,
+    settings: Settings,
+    rng: np.random.Generator,
+    *more: Any,
+) -> Iterator[lloyd.Journal | None]:
+    """`more` is whatever else the result depends on. The file goes once the fit is done."""
+    decisive = replace(settings, device=None, memory=problem.data.budget)
+    journal = None if path is None else Checkpoint(path, problem.data, [decisive, *more], rng)
+    yield journal
+    if journal:
+        journal.remove()
+
+
 def fit(
-    problem: Problem, settings: Settings, rng: np.random.Generator, progress: Progress | None = None
+    problem: Problem,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+    journal: lloyd.Journal | None = None,
 ) -> Result:
-    run = _best_run(problem, settings, rng, progress)
+    run = _best_run(problem, settings, rng, progress, journal)
     return finish(problem, run.centers, run.n_iter, run.converged)
 
 
 def _best_run(
-    problem: Problem, settings: Settings, rng: np.random.Generator, progress: Progress | None
+    problem: Problem,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress | None,
+    journal: lloyd.Journal | None,
 ) -> lloyd.Run:
     data, k, start = problem.data, int(settings.n_clusters), start_of(problem.X, settings)
-    rule = lloyd.Rule(settings.max_iter, settings.tol, watch=watcher(data, progress))
+    rule = lloyd.Rule(
+        settings.max_iter, settings.tol, watch=watcher(data, progress), journal=journal
+    )
     effort = EFFORTS.get(settings.effort, EFFORTS["balanced"])
     best = None
     for _ in range(settings.n_starts):
@@ -173,6 +221,7 @@ def fit_any_k(
     settings: Settings,
     rng: np.random.Generator,
     progress: Progress | None = None,
+    journal: lloyd.Journal | None = None,
     k_min: int = 1,
     k_max: int | None = None,
     method: str = "auto",
@@ -182,9 +231,11 @@ def fit_any_k(
     if settings.has_given_centers:
         raise ValueError("init cannot be an array while the number of clusters is to be chosen.")
     choice, centers = choose(data, k_min, k_max, method, rng)
-    run = _best_run(problem, replace(settings, n_clusters=choice.k), rng, progress)
-    swept = lloyd.run(data, centers, lloyd.Rule(settings.max_iter, settings.tol))
-    run = min(swept, run, key=lambda each: each.cost)
+    run = _best_run(problem, replace(settings, n_clusters=choice.k), rng, progress, journal)
+    # Where passes are dear, the sweep's centres get a run only if they are already the better.
+    if not data.runner or lloyd.assign(data, centers)[1].scatter.sum() < run.cost:
+        rule = lloyd.Rule(settings.max_iter, settings.tol, journal=journal)
+        run = min(lloyd.run(data, centers, rule), run, key=lambda each: each.cost)
     return choice, finish(problem, run.centers, run.n_iter, run.converged)
 
 
@@ -194,7 +245,9 @@ def iterate(problem: Problem, settings: Settings, rng: np.random.Generator) -> I
 
     def each_step() -> Iterator[Step]:
         before = np.full(problem.X.shape[0], -1)
-        for run in lloyd.iterations(data, centers, lloyd.Rule(settings.max_iter, settings.tol)):
+        for run in lloyd.iterations(
+            data, lloyd.Position(centers), lloyd.Rule(settings.max_iter, settings.tol)
+        ):
             labels = np.array(problem.labels())
             n_changed = int(np.count_nonzero(labels != before))
             before[:] = labels
@@ -217,7 +270,8 @@ def start_of(X: Any, settings: Settings) -> Start:
     def given(data: Data, k: int, rng: np.random.Generator) -> np.ndarray:
         centers = init
         if callable(init):
-            require_finite(X)  # or the callable would be blamed for it
+            if not is_lazy(X):
+                require_finite(X)  # or the callable would be blamed for it
             centers = init(as_answer(X), k, np.random.RandomState(rng.integers(2**32)))
         centers = as_centers(centers, "init", (k, X.shape[1]))
         return data.space.enter(centers if data.is_on_gpu else as_dense(centers))
@@ -235,15 +289,16 @@ def finish(
     if refill and not totals.weights.all():
         shown = space.leave(lloyd.assign(data, space.enter(shown))[0], data.center_dtype)
         totals = data.assign(space.enter(shown))
-    if space.metric.name == "haversine":
+    if space.metric.name == "haversine" and not is_lazy(problem.X):
         totals = _restore_lone_places(problem, shown, totals)
     labels, k = problem.labels(), len(centers)
+    n_rows = data.n_rows if is_lazy(labels) else len(labels)
     sampled, distances, weights = data.spread(max(2000, 40 * k))
-    spread = Spread(sampled, distances / space.scale, weights, totals.weights, len(labels))
+    spread = Spread(sampled, distances / space.scale, weights, totals.weights, n_rows)
     data.forget()
     sizes = totals.weights if problem.weights is None else data.sizes()
     return Result(
-        model=Model(as_dense(shown), space.metric, data.shards[0].cutoff / space.scale, spread),
+        model=Model(as_dense(shown), space.metric, totals.cutoff / space.scale, spread),
         labels=labels,
         sizes=sizes.astype(np.int64),
         inertia=float(space.unscale_cost(totals.cost)),

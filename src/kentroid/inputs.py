@@ -1,6 +1,7 @@
 """Checks on what users pass in, with messages that name the cause."""
 
 import numbers
+import re
 import sys
 from importlib.util import find_spec
 from typing import Any
@@ -36,6 +37,24 @@ def is_on_device(X: Any) -> bool:
     return isinstance(X, getattr(module, "DeviceArray", ()))
 
 
+def is_lazy(X: Any) -> bool:
+    """Whether it is a Dask collection."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+def as_bytes(memory: Any) -> int:
+    """From a number, or from text such as "256MB" or "1.5 GiB". None is 256 MB."""
+    found = re.fullmatch(
+        r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(memory or "256MB").strip().lower()
+    )
+    size = found and float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(
+        found[2] or " "
+    )
+    if memory == 0 or not size or size < 10**5:
+        raise ValueError(f"memory must be at least 100kB, in bytes or as in '2GB', not {memory!r}.")
+    return int(size)
+
+
 def require_gpu_extra() -> None:
     missing = [name for name in ("torch", "triton") if not find_spec(name)]
     if missing:
@@ -45,7 +64,7 @@ def require_gpu_extra() -> None:
 
 
 def as_dense(X: Any) -> np.ndarray:
-    return X if isinstance(X, np.ndarray) else X.toarray()
+    return X if isinstance(X, np.ndarray) else X.compute() if is_lazy(X) else X.toarray()
 
 
 def as_answer(values: Any) -> Any:
@@ -185,7 +204,7 @@ def as_centers(centers: Any, name: str, shape: tuple[int, int] | None = None) ->
     return matrix
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> np.ndarray | None:
     if sample_weight is None:
         return None
     if np.ma.is_masked(sample_weight):
@@ -202,7 +221,8 @@ def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if not (weights.min() >= 0 and largest < np.inf):
         row = int(np.argmin((weights >= 0) & (weights < np.inf)))
         raise ValueError(
-            f"sample_weight is {weights[row]} at row {row}. It must be finite and not negative."
+            f"sample_weight is {weights[row]} at row {first_row + row}. "
+            "It must be finite and not negative."
         )
     if largest == 0:
         raise ValueError("Every sample_weight is zero. At least one weight must be non-zero.")

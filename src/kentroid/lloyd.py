@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,6 +12,27 @@ from .data import Data, Totals
 _PATIENCE = 10
 
 Watcher = Callable[[Totals], None]
+
+
+@dataclass(frozen=True)
+class Position:
+    """All that a run needs to go on."""
+
+    centers: np.ndarray
+    n_done: int = 0
+    overshoot: float = 0
+    last_cost: float = np.inf
+
+
+class Journal(Protocol):
+    """Remembers the runs on one data, in the order in which they begin."""
+
+    data: Data
+
+    def recall(self) -> "Run | Position | None":
+        """How far the run that begins now has come before."""
+
+    def note(self, state: "Run | Position") -> None: ...
 
 
 @dataclass(frozen=True)
@@ -24,6 +45,7 @@ class Rule:
     least_gain: float = 0  # end once an iteration lowers the cost by less than this share
     overshoot: float = 0  # move each centre this share of its step past the mean
     watch: Watcher | None = None
+    journal: Journal | None = None
 
     def hurried(self, least_gain: float) -> "Rule":
         """For the search. Overshooting saves a third of the iterations, and ends no higher."""
@@ -65,10 +87,14 @@ def assign(data: Data, centers: np.ndarray) -> tuple[np.ndarray, Totals]:
     return centers, totals
 
 
-def iterations(data: Data, centers: np.ndarray, rule: Rule) -> Iterator[Run]:
+def iterations(
+    data: Data, start: Position, rule: Rule, note: Callable[[Position], None] | None = None
+) -> Iterator[Run]:
     """The state after each iteration."""
-    overshoot, last_cost = 0.0, np.inf
-    for n_iter in range(1, rule.max_iter + 1):
+    centers, overshoot, last_cost = start.centers, start.overshoot, start.last_cost
+    for n_iter in range(start.n_done + 1, rule.max_iter + 1):
+        if note:
+            note(Position(centers, n_iter - 1, overshoot, last_cost))
         centers, totals = assign(data, centers)
         cost = float(totals.scatter.sum())
         converged = n_iter > 1 and totals.n_changed == 0
@@ -89,10 +115,21 @@ def iterations(data: Data, centers: np.ndarray, rule: Rule) -> Iterator[Run]:
 
 
 def run(data: Data, centers: np.ndarray, rule: Rule) -> Run:
-    states = iterations(data, centers, rule)
-    if not data.space.metric.function:
-        return deque(states, maxlen=1)[0]
-    # Under another distance the cost can rise, and labels can cycle.
+    journal = rule.journal if rule.journal and rule.journal.data is data else None
+    start = (journal and journal.recall()) or Position(centers)
+    if isinstance(start, Run):
+        return start
+    if data.space.metric.function:
+        found = _best_under_a_function(data, iterations(data, start, rule))
+    else:
+        found = deque(iterations(data, start, rule, journal.note if journal else None), maxlen=1)[0]
+    if journal:
+        journal.note(found)
+    return found
+
+
+def _best_under_a_function(data: Data, states: Iterator[Run]) -> Run:
+    """Under another distance the cost can rise, and labels can cycle."""
     best = last = next(states)
     for last in states:
         best = last if last.cost < best.cost else best

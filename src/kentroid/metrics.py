@@ -12,12 +12,23 @@ from typing import Any
 import numpy as np
 
 from . import scores
-from .data import Totals
-from .data.loading import for_all_rows, rows_of
+from .data import Space, Totals
+from .data.loading import for_all_rows, rows_of, space_of
 from .data.memory import MemoryShard, no_labels
 from .data.rows import Rows
 from .distance import NAMES, Metric
-from .inputs import as_dense, as_generator, as_matrix, require_finite, require_integer
+from .inputs import (
+    as_dense,
+    as_generator,
+    as_matrix,
+    is_lazy,
+    is_on_device,
+    require_finite,
+    require_integer,
+)
+from .large import file
+from .large.blocks import Recipe
+from .stores import open_rows
 from .threads import count_threads
 
 __all__ = [
@@ -28,6 +39,7 @@ __all__ = [
 ]
 
 _FEWEST_SAMPLED = 5  # rows of a cluster
+_MOST_GATHERED = 200_000
 
 
 def silhouette_samples(
@@ -62,7 +74,8 @@ def silhouette_score(
         grouped = shuffled[np.argsort(codes[shuffled], kind="stable")]
         ranks = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         chosen = np.sort(grouped[ranks < np.repeat(quotas, sizes)])
-        require_finite(X)
+        if not is_lazy(X):
+            require_finite(X)
         X = X[chosen][:, chosen] if metric == "precomputed" else X[chosen]
         codes, weights = codes[chosen], (sizes / quotas)[codes[chosen]]
     return float(np.average(_silhouettes(X, codes, weights, metric, kwds), weights=weights))
@@ -70,17 +83,20 @@ def silhouette_score(
 
 def davies_bouldin_score(X: Any, labels: Any, *, metric: Any = "euclidean") -> float:
     """Lower is better. Infinite where two clusters have the same centre."""
-    shard, codes, totals = _clusters(X, labels, Metric.of(metric))
-    space = shard.rows.space
-    centers = space.project(totals.means)
-    distances = np.sqrt(shard.arithmetic.costs(shard.rows, centers, codes)) / space.scale
-    radii = (
-        np.bincount(codes[: len(distances)], space.metric.show_distances(distances))
-        / totals.weights
-    )
+    X, codes = _partition(X, labels)
+    space, totals, is_filled = _clusters(X, codes, Metric.of(metric))
+    centers, recipe = space.project(totals.means), Recipe(space, count_threads(None))
+
+    def summed_distances(block: Any, own: np.ndarray, first_row: int) -> np.ndarray:
+        shard, own = _labelled(recipe, block, own, first_row)
+        own = (np.cumsum(is_filled) - 1).astype(np.int32)[own]
+        distances = np.sqrt(shard.costs(centers, own)) / space.scale if len(own) else np.empty(0)
+        return np.bincount(own, space.metric.show_distances(distances), len(centers))
+
+    radii = sum(_by_block(summed_distances, X, codes)) / totals.weights
 
     def gaps_from(block: slice) -> np.ndarray:
-        some = MemoryShard(Rows(centers[block], space.inside(), shard.rows.threads))
+        some = MemoryShard(Rows(centers[block], space.inside(), recipe.threads))
         return space.metric.show_distances(some.distances(centers, np.float64) / space.scale)
 
     return scores.davies_bouldin(radii, gaps_from)
@@ -90,7 +106,7 @@ def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -
     """Higher is better. Under cosine and haversine, the variances are those of unit vectors."""
     if callable(metric):
         raise ValueError("Calinski-Harabasz is a ratio of variances, which a callable lacks.")
-    totals = _clusters(X, labels, Metric.of(metric))[2]
+    totals = _clusters(*_partition(X, labels), Metric.of(metric))[1]
     offsets = totals.means - totals.means[0]
     offsets -= np.average(offsets, axis=0, weights=totals.weights)
     between = (totals.weights * (offsets**2).sum(axis=1)).sum()
@@ -100,39 +116,87 @@ def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -
 
 
 def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
-    X, labels = as_matrix(X), np.asarray(labels)
+    X, labels = open_rows(X)[0], np.asarray(labels)
+    if is_on_device(X):
+        raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
+    if is_lazy(X):
+        from .large.dask import with_known_sizes
+
+        X = with_known_sizes(X)
     if labels.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise ValueError(f"labels has shape {labels.shape}, but X has {X.shape[0]} rows.")
     return X, _encode(labels.ravel())
 
 
 def _encode(labels: np.ndarray) -> np.ndarray:
-    names, codes = np.unique(labels, return_inverse=True)
-    if not 1 < len(names) < len(codes):
+    names = np.unique(labels)
+    _require_clusters(len(names), len(labels))
+    return np.searchsorted(names, labels)
+
+
+def _require_clusters(k: int, n_rows: float) -> None:
+    if not 1 < k < n_rows:
         raise ValueError(
-            f"Number of labels is {len(names)}. A score needs from 2 to n_samples - 1 clusters."
+            f"Number of labels is {k}. A score needs from 2 to n_samples - 1 clusters."
         )
-    return codes
 
 
-def _clusters(X: Any, labels: Any, metric: Metric) -> tuple[MemoryShard, np.ndarray, Totals]:
+def _by_block(function: Callable[..., Any], X: Any, codes: np.ndarray) -> list[Any]:
+    """`function(block, its codes, its first row)`, where the blocks are."""
+    if is_lazy(X):
+        from .large.dask import map_blocks
+
+        return map_blocks(function, X, codes)
+    step = file.BLOCK_ROWS if isinstance(X, np.ndarray) else X.shape[0]
+    if step >= X.shape[0]:
+        return [function(X, codes, 0)]
+    return [function(X[at : at + step], codes[at : at + step], at) for at in range(0, len(X), step)]
+
+
+def _labelled(
+    recipe: Recipe, block: Any, codes: np.ndarray, first_row: int
+) -> tuple[MemoryShard, np.ndarray]:
     """Rows that have no direction under cosine are left out."""
-    X, codes = _partition(X, labels)
-    rows = rows_of(X, metric, count_threads(None))
-    codes = codes if rows.subset is None else _encode(codes[rows.subset])
-    shard, k = MemoryShard(rows), int(codes.max()) + 1
-    padded, members = no_labels(rows, k), np.empty(k, np.intp)
-    padded[: len(codes)], members[codes] = codes, np.arange(len(codes))
-    anchors = rows.take(members)
-    totals = shard.arithmetic.summer(rows, None, padded, anchors).totals(anchors)
-    if not np.isfinite(totals.costs).all():
-        rows.reject()
-    return shard, padded, totals
+    rows = replace(recipe, first_row=first_row).rows(block)
+    return MemoryShard(rows), codes if rows.subset is None else codes[rows.subset]
+
+
+def _clusters(X: Any, codes: np.ndarray, metric: Metric) -> tuple[Space, Totals, np.ndarray]:
+    """The totals of the clusters that have rows, and which those are."""
+    space, k = space_of(X, metric, None, None, is_embedded=False), int(codes.max()) + 1
+    recipe = Recipe(space, count_threads(None))
+
+    def totals_of(block: Any, own: np.ndarray, first_row: int) -> Totals | None:
+        shard, own = _labelled(recipe, block, own, first_row)
+        if not len(own):
+            return None
+        padded, members = no_labels(shard.rows, k), np.zeros(k, np.intp)
+        padded[: len(own)], members[own] = own, np.arange(len(own))
+        anchors = shard.rows.take(members)
+        totals = shard.arithmetic.summer(shard.rows, None, padded, anchors).totals(anchors)
+        if not np.isfinite(totals.costs).all():
+            shard.rows.reject()
+        return totals
+
+    parts = list(filter(None, _by_block(totals_of, X, codes)))
+    weights = sum((part.weights for part in parts), np.zeros(k))
+    _require_clusters(int(np.count_nonzero(weights)), weights.sum())
+    whole, is_filled = Totals.merge(parts, parts[0].means), weights > 0
+    means, scatter, shifts = (
+        each[is_filled] for each in (whole.means, whole.scatter, whole.shifts)
+    )
+    return space, Totals.of(means, weights[is_filled], scatter, shifts, 0), is_filled
 
 
 def _silhouettes(
     X: Any, codes: np.ndarray, weights: np.ndarray, metric: Any, kwds: dict[str, Any]
 ) -> np.ndarray:
+    if is_lazy(X) and len(X) > _MOST_GATHERED:
+        raise ValueError(
+            f"The silhouette compares all pairs of rows in one place. Above {_MOST_GATHERED:,} "
+            "rows of a Dask collection, give silhouette_score a sample_size up to that."
+        )
+    X = as_matrix(as_dense(X)) if is_lazy(X) else X
     require_finite(X)
     threads = count_threads(kwds.pop("n_jobs", None))
     distances_to: Callable[[np.ndarray], np.ndarray]

@@ -98,5 +98,5 @@ class Model:
         self, X: Any, threads: int, device: Any, question: Callable[..., np.ndarray], fill: Any
     ) -> np.ndarray:
         store = open_store(X, self.metric, threads, None, self.centers, device)
-        centers = store.space.enter(self.centers)
-        return store.ask(lambda shard: question(shard, store.space, centers), fill)
+        space, centers = store.space, store.space.enter(self.centers)
+        return store.ask(lambda shard: question(shard, space, centers), fill)

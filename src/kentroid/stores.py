@@ -1,7 +1,9 @@
 """Where a user's rows are worked on. A new place for them is a new `Store`."""
 
+import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,7 +11,9 @@ import numpy as np
 from .data import Data, Space
 from .data.loading import MemoryStore
 from .distance import Metric
-from .inputs import as_dense, is_on_device, require_gpu_extra
+from .inputs import as_bytes, as_dense, as_matrix, is_lazy, is_on_device, require_gpu_extra
+from .large.file import FileStore
+from .large.mapped import mapping_of, open_npy
 
 
 class Store(Protocol):
@@ -26,20 +30,58 @@ class Store(Protocol):
     def ask(self, question: Callable[[Any], Any], fill: Any) -> Any:
         """Put the question to each shard. `fill` answers for a row that has no direction."""
 
+    def close(self) -> None:
+        """Free whatever a fit has left elsewhere."""
+
+
+def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
+    """X as a matrix of some store, and any frame that has its columns' names."""
+    if is_lazy(X):
+        from .large.dask import as_dask_matrix
+
+        return as_dask_matrix(X), X._meta if hasattr(X, "columns") else None
+    if not isinstance(X, str | os.PathLike):
+        return as_matrix(X, gpu=True), X if hasattr(X, "columns") else None
+    path, mark = Path(X), b"PAR1"
+    if not path.is_dir():
+        with path.open("rb") as file:
+            mark = file.read(4)
+    if mark == b"\x93NUM":
+        return as_matrix(open_npy(path)), None
+    if mark != b"PAR1":
+        raise ValueError(f"{path} is neither .npy nor Parquet. cluster_table reads other tables.")
+    import polars as pl
+
+    from .large.parquet import Parquet
+
+    matrix, names = Parquet(path, as_bytes(memory)).matrix()
+    return matrix, pl.DataFrame(schema=names) if names else None
+
 
 def open_store(
     X: Any,
     metric: Metric,
     threads: int,
-    weights: np.ndarray | None = None,
+    weights: Any = None,
     centers: np.ndarray | None = None,
     device: Any = None,
+    memory: Any = None,
 ) -> Store:
     """With a space that suits the rows with weight, and any centres."""
     name = None if device is None else str(device)
     if name is not None and not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise ValueError(f"device must be None, 'cpu', 'cuda' or such as 'cuda:1', not {device!r}.")
-    if name == "cpu" or (name is None and not is_on_device(X)):
+    budget, is_on_cpu = as_bytes(memory), name == "cpu" or (name is None and not is_on_device(X))
+    if is_lazy(X):
+        from .large.dask import DaskStore
+
+        if not is_on_cpu:
+            raise ValueError("Dask collections are fitted on the workers' CPUs. Leave out device.")
+        return DaskStore(X, metric, threads, weights, centers, budget)
+    is_large = isinstance(X, np.ndarray) and X.nbytes > budget
+    if is_on_cpu and is_large and (memory is not None or mapping_of(X) is not None):
+        return FileStore(X, metric, threads, weights, centers, budget)
+    if is_on_cpu:
         return MemoryStore(as_dense(X) if is_on_device(X) else X, metric, threads, weights, centers)
     require_gpu_extra()
     from .gpu.store import DeviceStore

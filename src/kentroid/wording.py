@@ -39,7 +39,10 @@ def names(items: Iterable[str], most: int = _LISTED) -> str:
 
 
 def row_numbers(numbers: Sequence[int] | np.ndarray) -> str:
-    return f"row{'s' * (len(numbers) > 1)} {listing(map(str, numbers))}"
+    shown = list(map(str, numbers[:_LISTED]))
+    if len(numbers) > _LISTED:
+        shown[-1] = f"{len(numbers) - _LISTED + 1:,} more"
+    return f"row{'s' * (len(numbers) > 1)} {listing(shown)}"
 
 
 def number(value: float | str, spread: float = 0) -> str:

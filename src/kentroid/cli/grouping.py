@@ -32,6 +32,9 @@ def fit(
     k_max: o.KMax = None,
     method: o.Method = "auto",
     device: o.Device = None,
+    memory: o.Memory = None,
+    checkpoint: o.Checkpoint = None,
+    scheduler: o.Scheduler = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -39,7 +42,7 @@ def fit(
     header: o.Header = None,
 ) -> None:
     """Group the rows of a table, and explain the groups."""
-    require_outputs([file], output, report, plot, model)
+    require_outputs([file], output, report, plot, model, checkpoint)
     require_suffix(output, TABLE_SUFFIXES)
     require_suffix(report, PAGE_SUFFIXES)
     require_suffix(plot, IMAGE_SUFFIXES)
@@ -50,7 +53,8 @@ def fit(
         result = cluster_table(
             file, k, columns=columns, ignore=ignore, scale=scale, weights=weights,
             keep_wild=keep_wild, metric=metric, variant=variant, init=init, effort=effort,
-            trim=trim, k_max=k_max, method=method, seed=seed, device=device, progress=progress,
+            trim=trim, k_max=k_max, method=method, seed=seed, device=device, memory=memory,
+            checkpoint=checkpoint, scheduler=scheduler, progress=progress,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
         writers = result.write, result.save, result.report, result.plot
@@ -67,6 +71,7 @@ def predict(
     output: o.Output = None,
     as_json: o.AsJson = False,
     device: o.Device = None,
+    memory: o.Memory = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -81,7 +86,7 @@ def predict(
 
     with working():
         options = reading(sheet, encoding, separator, decimal, header)
-        result = TableModel.read(model).assign(file, device=device, **options)
+        result = TableModel.read(model).assign(file, device=device, memory=memory, **options)
         if output:
             result.write(output)
     print_json(result.to_dict()) if as_json else print(summarize(result, terminal_width()))
@@ -104,6 +109,7 @@ def choose_k(
     metric: o.Metric = "euclidean",
     trim: o.Trim = 0,
     device: o.Device = None,
+    memory: o.Memory = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -120,7 +126,7 @@ def choose_k(
         result = cluster_table(
             file, columns=columns, ignore=ignore, scale=scale, weights=weights,
             keep_wild=keep_wild, metric=metric, trim=trim, k_max=k_max, method=method, seed=seed,
-            device=device, progress=progress,
+            device=device, memory=memory, progress=progress,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
     choice = result.choice

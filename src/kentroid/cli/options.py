@@ -21,13 +21,16 @@ def _choice(panel: str, help: str) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        help="CSV or other text, xlsx, xls, ods, Parquet or .npy; - for standard input.",
+        help="CSV or other text, xlsx, xls, ods, .npy, Parquet or a folder of it; - for standard input.",
         show_default=False,
     ),
 ]
 K = Annotated[int | None, _option("Options", "Groups. Chosen if not given.", "-k", min=1)]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Device = Annotated[str | None, _choice("Method", "cpu or cuda.")]
+Memory = Annotated[str | None, _option("Scale", "The working budget: 256MB.", metavar="SIZE")]
+Checkpoint = Annotated[Path | None, _option("Scale", "Note the progress here, and resume from it.")]
+Scheduler = Annotated[str | None, _option("Scale", "Fit on this Dask cluster.", metavar="ADDRESS")]
 
 Output = Annotated[
     Path | None,

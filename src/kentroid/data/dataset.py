@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from ..inputs import as_dense, is_sparse, read_only
-from . import dense, sparse
+from . import dense, sparse, trimming
 from .memory import MemoryShard
 from .rows import Rows
 from .shard import Sample, Shard
@@ -17,6 +17,22 @@ from .totals import Totals
 
 T = TypeVar("T")
 _MAX_DENSE_VALUES = 1 << 25
+_SUMMARY_ROWS, _LEAST_SUMMARY_ROWS = 2000, 12  # for each centre
+_SCOUTS = 32  # centres from which half of a summary is drawn by cost
+
+
+class Runner(Protocol):
+    """The `map` of rows that are not simply in memory."""
+
+    def map(
+        self,
+        shards: Sequence[Any],
+        task: Callable[..., T],
+        arguments: Sequence[Any],
+        role: str | None,
+    ) -> list[T]:
+        """A call with a role reads all rows. Later ones build on the last "assign", and on the
+        last "weigh" with any "farther" since. None builds on a "count"."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +45,50 @@ class Data:
     threads: int
     trim: float = 0  # the share of the weight that an assignment leaves out
     is_on_gpu: bool = False
+    runner: Runner | None = None  # then passes are dear, and subsets are copies
+    budget: int = 0  # bytes for such a copy
 
-    def map(self, task: Callable[..., T], *arguments: Sequence[Any]) -> list[T]:
+    def map(
+        self, task: Callable[..., T], *arguments: Sequence[Any], role: str | None = None
+    ) -> list[T]:
         """Call `task(shard, ...)` on each shard, with that shard's item of each argument."""
+        if self.runner:
+            return self.runner.map(self.shards, task, arguments, role)
         return [task(*each) for each in zip(self.shards, *arguments, strict=True)]
 
     def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
         """The totals' means are where the centres should go next."""
-        totals = Totals.merge(self.map(lambda shard: shard.assign(centers, once)), centers)
+        cutoff = self._cutoff(centers) if self.trim and self.runner else None
+        parts = self.map(lambda shard: shard.assign(centers, once, cutoff), role="assign")
+        totals = Totals.merge(parts, centers)
         places = self.space.project(totals.means, centers)
         return totals if places is totals.means else totals.moved_to(places, centers)
+
+    def _cutoff(self, centers: np.ndarray) -> float:
+        def histograms(prefix: int, shift: int) -> list[tuple[int, np.ndarray]]:
+            return self.map(lambda shard: shard.histogram(centers, prefix, shift), role="count")
+
+        return trimming.cutoff_across(histograms, self.trim)
+
+    def summary(self, k: int, rng: np.random.Generator) -> "Data":
+        """Weighted rows in memory that stand for all, trimmed too, for a search for k centres."""
+        affordable = self.budget // (24 * self.n_columns + 100)  # as float64, while being gathered
+        size = max(min(affordable, _SUMMARY_ROWS * (k + 20)), _LEAST_SUMMARY_ROWS * (k + 50))
+        scouts = (
+            self.draw_by_weight(rng.random(min(k, _SCOUTS))).points if self.n_rows > size else None
+        )
+        rows = self._copy(size, rng, scouts).in_hand()
+        # A sample may hold more than its share of outliers, and one left in would get a centre.
+        trim = self.trim + min(self.trim, 1 - self.trim) / 2
+        return replace(self.of(MemoryShard(rows.rows, rows.weights, trim)), trim=trim)
+
+    def _copy(self, size: int, rng: np.random.Generator, centers: np.ndarray | None) -> "Data":
+        if self.n_rows <= size:
+            sample = self.everything()
+        else:
+            chances = spread_chances(size, rng)
+            sample = self.draw(chances, centers, evenness=1) or self.draw_by_weight(chances)
+        return self.like(sample.points, sample.weights)
 
     def forget(self) -> None:
         self.map(lambda shard: shard.forget())
@@ -56,7 +106,8 @@ class Data:
 
     def spread(self, size: int) -> tuple[np.ndarray, ...]:
         """The label, distance and weight of about `size` rows of the last assignment."""
-        parts = self.map(lambda shard: shard.spread(-(-size * shard.n_rows // self.n_rows)))
+        n_rows = self.n_rows
+        parts = self.map(lambda shard: shard.spread(-(-size * shard.n_rows // n_rows)))
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def costliest(self, count: int) -> np.ndarray:
@@ -72,7 +123,10 @@ class Data:
 
     def farthest(self, center: np.ndarray, is_first: bool) -> np.ndarray:
         """The row farthest from this centre and those of the calls before."""
-        return max(self.map(lambda shard: shard.farthest(center, is_first)), key=itemgetter(0))[1]
+        found = self.map(
+            lambda shard: shard.farthest(center, is_first), role="weigh" if is_first else "farther"
+        )
+        return max(found, key=itemgetter(0))[1]
 
     def draw(
         self,
@@ -135,6 +189,8 @@ class Data:
 
         With centres, half are drawn by cost, so that small remote groups are not missed.
         """
+        if self.runner:
+            return self._copy(size, rng, centers)
         if self.n_rows <= size:
             return self
         length, _, targets = self._aim(spread_chances(size, rng), centers, evenness=1)
@@ -147,7 +203,8 @@ class Data:
 
     def spaced(self, count: int) -> np.ndarray:
         """About `count` rows at even steps, whatever they weigh."""
-        return np.concatenate(self.map(lambda shard: shard.spaced(-(-count // len(self.shards)))))
+        each = -(-count // len(self.shards))
+        return np.concatenate(self.map(lambda shard: shard.spaced(each)))
 
     def like(self, points: Any, weights: np.ndarray | None = None) -> "Data":
         """Data of other points in the same working space."""
@@ -157,7 +214,7 @@ class Data:
         """Untrimmed data of other shards in the same working space."""
         filled, n_rows = [each for each in shards if each.n_rows], sum(s.n_rows for s in shards)
         is_on_gpu = self.is_on_gpu and not isinstance(shards[0], MemoryShard)
-        return replace(self, shards=filled, n_rows=n_rows, trim=0, is_on_gpu=is_on_gpu)
+        return replace(self, shards=filled, n_rows=n_rows, trim=0, is_on_gpu=is_on_gpu, runner=None)
 
     def distances_between(self, points: Any, others: np.ndarray) -> np.ndarray:
         return self._shard_of(points).distances(as_dense(others), np.float64)
@@ -177,7 +234,7 @@ class Data:
     def is_dense(self) -> bool:
         """Whether samples are arrays under ordinary distances, as the pool's kernels need."""
         shard = self.at_hand()
-        return shard is None or shard.arithmetic is dense
+        return not self.space.metric.function if shard is None else shard.arithmetic is dense
 
     def _shard_of(self, points: Any, weights: np.ndarray | None = None) -> MemoryShard:
         rows = Rows(
@@ -187,7 +244,7 @@ class Data:
         return MemoryShard(rows, weights, arithmetic=sparse if is_sparse(points) else None)
 
     def _weigh(self, centers: np.ndarray | None, evenness: float = 0) -> list[float]:
-        return self.map(lambda shard: shard.weigh(centers, evenness))
+        return self.map(lambda shard: shard.weigh(centers, evenness), role="weigh")
 
     def _aim(
         self, chances: np.ndarray, centers: np.ndarray | None, evenness: float

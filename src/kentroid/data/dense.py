@@ -26,7 +26,8 @@ def assigner(
     if d <= (6 if once else 12) or (d <= MAX_COLUMNS and k * d <= (2000 if once else 6000)):
         return NarrowAssigner(rows, k, labels)
     # Sums, means and the centres' several forms take about 64 bytes a value.
-    budget = max(_BUDGET, rows.X.size * rows.X.dtype.itemsize) * 15 // 16 - 64 * first.size
+    allowed = rows.budget or max(_BUDGET, rows.X.size * rows.X.dtype.itemsize)
+    budget = allowed * 15 // 16 - 64 * first.size
     return WideAssigner(rows, first, labels, 0 if once else max(budget, 0))
 
 

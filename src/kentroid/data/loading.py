@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..distance import Metric
-from ..inputs import read_only
+from ..inputs import as_dense, read_only
 from .dataset import Data
 from .memory import MemoryShard
 from .repeats import without_repeats
@@ -22,9 +22,13 @@ def center_dtype(dtype: np.dtype) -> np.dtype:
 
 
 def space_of(
-    matrix: Any, metric: Metric, weights: np.ndarray | None, centers: np.ndarray | None
+    matrix: Any,
+    metric: Metric,
+    weights: np.ndarray | None,
+    centers: np.ndarray | None,
+    is_embedded: bool = True,
 ) -> Space:
-    """One that suits the embedded rows with weight, and any centres."""
+    """One that suits the rows with weight, and any centres."""
     beside = [] if centers is None else [centers]
     if metric.name in ("cosine", "callable"):
         return Space.about_zero(matrix.shape[1], metric)
@@ -33,6 +37,9 @@ def space_of(
     if weights is not None and not weights.all():
         present = np.flatnonzero(weights)
         matrix = matrix[present[:: -(-len(present) // 64)]]
+    if not is_embedded and metric.name == "haversine":
+        some = np.nan_to_num(as_dense(matrix[:: -(-len(matrix) // 64)]))  # a pass reports bad rows
+        matrix = metric.embed(np.clip(some, [-90, -180], [90, 360]) if some.shape[1] == 2 else some)
     return Space.around(matrix, *map(metric.embed, beside), metric=metric)
 
 
@@ -45,7 +52,15 @@ def rows_of(
 ) -> Rows:
     """Rows that the metric cannot place are left out; `for_all_rows` puts them back."""
     matrix, row_scales = metric.embed_rows(X)
-    space = space_of(matrix, metric, weights, centers)
+    return _rows(matrix, row_scales, space_of(matrix, metric, weights, centers), threads)
+
+
+def rows_in(space: Space, X: Any, threads: int) -> Rows:
+    """The same, for a block of rows whose space is given."""
+    return _rows(*space.metric.embed_rows(X), space, threads)
+
+
+def _rows(matrix: Any, row_scales: np.ndarray | None, space: Space, threads: int) -> Rows:
     subset = None if row_scales is None or row_scales.all() else np.flatnonzero(row_scales)
     return Rows(matrix, space, threads, subset=subset, row_scales=row_scales)
 
@@ -90,6 +105,9 @@ class MemoryStore:
         if not self.rows.n_rows:
             return np.full((self.rows.X.shape[0], *fill.shape), fill)
         return for_all_rows(self.rows, question(MemoryShard(self.rows)), fill)
+
+    def close(self) -> None:
+        pass
 
 
 def in_memory(X: Any, weights: np.ndarray | None, threads: int) -> Data:

@@ -1,6 +1,7 @@
 """A shard of rows in this process's memory."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,29 @@ class MemoryShard:
     ) -> None:
         self.rows, self.weights, self.trim = rows, weights, trim
         self.arithmetic = arithmetic or arithmetic_for(rows.X, rows.space.metric.function)
-        self.n_rows, self.cutoff = rows.n_rows, np.inf
+        self.n_rows = rows.n_rows
+        self._distances: np.ndarray | None = None
         self._state: tuple[Assigner, Summer] | None = None
         self._labels = self._counted = self._centers = self._running = self._costs = np.empty(0)
 
-    def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
+    def assign(
+        self, centers: np.ndarray, once: bool = False, cutoff: float | None = None
+    ) -> Totals:
+        sums = self._label(centers, once)
+        if not self.trim:
+            return sums.totals(centers)
+        distances = self._own_distances()
+        if cutoff is None:
+            cutoff = trimming.cutoff(distances, self.weights, self.trim)
+        self._counted[:], self._distances = self._labels, None
+        self._counted[np.flatnonzero(distances > cutoff)] = len(centers)
+        return replace(sums.totals(centers), cutoff=cutoff)
+
+    def histogram(self, centers: np.ndarray, prefix: int, shift: int) -> tuple[int, np.ndarray]:
+        self._label(centers, once=False)
+        return trimming.histogram(self._own_distances(), self.weights, prefix, shift)
+
+    def _label(self, centers: np.ndarray, once: bool) -> Summer:
         rows, k = self.rows, len(centers)
         if self._state is None or k != len(self._centers):
             self.forget()
@@ -50,18 +69,20 @@ class MemoryShard:
                 self.arithmetic.summer(rows, self.weights, self._counted, centers),
             )
         assigner, sums = self._state
-        self._centers = centers
-        if not assigner.assign(centers):
-            rows.reject()
-        if self.trim:
-            distances = np.sqrt(self.arithmetic.costs(rows, centers, self._labels))
-            self.cutoff = trimming.cutoff(distances, self.weights, self.trim)
-            self._counted[:] = self._labels
-            self._counted[np.flatnonzero(distances > self.cutoff)] = k
-        return sums.totals(centers)
+        if self._distances is None or not np.array_equal(centers, self._centers):
+            self._centers, self._distances = centers, None
+            if not assigner.assign(centers):
+                rows.reject()
+        return sums
+
+    def _own_distances(self) -> np.ndarray:
+        """They are kept while a cut-off for these centres is being found."""
+        if self._distances is None:
+            self._distances = np.sqrt(self.arithmetic.costs(self.rows, self._centers, self._labels))
+        return self._distances
 
     def forget(self) -> None:
-        self._state = None
+        self._state = self._distances = None
 
     def labels(self) -> np.ndarray:
         return self.own_labels()
@@ -209,7 +230,7 @@ class MemoryShard:
         self._costs = self._running = np.empty(0)
         if targets is None:
             positions = np.arange(n_rows) if self.weights is None else np.flatnonzero(self.weights)
-        elif len(running):
+        elif len(running) and len(targets):
             targets = np.minimum(targets, np.nextafter(running[-1], 0))
             positions = np.searchsorted(running, targets, side="right")
         else:

@@ -27,7 +27,7 @@ class RepeatsShard(MemoryShard):
         if weights is not None:  # a drawn row's number must be that of a row with weight
             present = np.flatnonzero(weights)
             firsts[numbers[present]] = present
-        own = Rows(distinct, rows.space.inside(), rows.threads)
+        own = Rows(distinct, rows.space.inside(), rows.threads, rows.first_row)
         super().__init__(own, read_only(totals), whole.trim)
         self._firsts, self._numbers = rows.in_matrix(firsts), numbers
 
@@ -35,8 +35,8 @@ class RepeatsShard(MemoryShard):
         return super().labels()[self._numbers]
 
     def pick(self, targets: np.ndarray | None) -> Sample:
-        sample = super().pick(targets)
-        return sample._replace(indices=self._firsts[sample.indices])
+        sample, first = super().pick(targets), self.rows.first_row
+        return sample._replace(indices=first + self._firsts[sample.indices - first])
 
 
 def _repeats_often(rows: Rows) -> bool:

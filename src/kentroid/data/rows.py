@@ -1,6 +1,8 @@
 """A matrix as the kernels see it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ctypes import addressof, c_char
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,6 +27,7 @@ class Rows:
     first_row: int = 0
     subset: np.ndarray | None = None
     row_scales: np.ndarray | None = None  # by row of X, in place of the space's scale
+    budget: int | None = None  # bytes for bounds, where a user has set or implied a limit
 
     @property
     def n_rows(self) -> int:
@@ -41,6 +44,19 @@ class Rows:
     @cached_property
     def _origin(self) -> np.ndarray:
         return self.space.origin.astype(carrier_dtype(self.X.dtype))
+
+    @contextmanager
+    def lent(self, X: np.ndarray) -> Iterator[None]:
+        """Hold the values, the same as ever, only for a while, so that Dask can move them."""
+        is_own = self.X is not None and self.X.shape != X.shape  # an embedding
+        if not is_own:
+            vars(self)["X"] = X
+        try:
+            yield
+        finally:
+            if not is_own:
+                vars(self)["X"] = None
+                vars(self).pop("source", None)
 
     def view(self, positions: np.ndarray) -> "Rows":
         """Some of these rows, in place."""

@@ -24,14 +24,13 @@ class Shard(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    @property
-    def cutoff(self) -> float:
-        """The distance beyond which the last assignment left rows out."""
-
-    def assign(self, centers: np.ndarray, once: bool = False) -> Totals:
+    def assign(
+        self, centers: np.ndarray, once: bool = False, cutoff: float | None = None
+    ) -> Totals:
         """Give each row its nearest centre. Rows whose last label is unknown count as changed.
 
-        With `once`, no more passes follow, so bounds are not worth setting up.
+        With `once`, no more passes follow, so bounds are not worth setting up. A trimmed shard
+        leaves out the rows beyond `cutoff`, or finds that distance among its own.
         """
 
     def forget(self) -> None:

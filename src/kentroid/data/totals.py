@@ -16,6 +16,7 @@ class Totals:
     shifts: np.ndarray  # the squared distance from the centre to the mean
     costs: np.ndarray  # the cost about the centre
     n_changed: int  # rows of positive weight whose label changed
+    cutoff: float = np.inf  # the distance beyond which rows were left out
 
     @classmethod
     def of(
@@ -58,5 +59,6 @@ class Totals:
                 squared_lengths(means - centers),
                 merged.costs + part.costs,
                 merged.n_changed + part.n_changed,
+                merged.cutoff,
             )
         return merged

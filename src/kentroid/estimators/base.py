@@ -24,13 +24,16 @@ from ..inputs import (
     as_answer,
     as_centers,
     as_dense,
-    as_matrix,
     as_weights,
+    is_lazy,
     is_on_device,
 )
 from ..model import Model
 from ..saving import write_model
+from ..stores import open_rows
 from ..threads import count_threads
+
+_NO_LIMIT = 10**18  # bytes: the variants pick rows from one matrix, mapped or not
 
 
 def _outside() -> int:
@@ -47,6 +50,7 @@ class CenterEstimator(
     n_jobs: int | None
     metric: Any
     device: Any = None  # a parameter of those that can fit on a GPU
+    memory: Any = None  # likewise, past memory
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre. Ties go to the lowest index, and rows left out get -1."""
@@ -66,7 +70,10 @@ class CenterEstimator(
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted cost of all rows that get a label."""
         with self._reading(X) as matrix:
-            scores = -as_dense(self._model().costs(matrix, *self._hardware(), trimmed=True))
+            scores = -self._model().costs(matrix, *self._hardware(), trimmed=True)
+            if is_lazy(scores) and sample_weight is None:
+                return float(scores.sum())
+            scores = as_dense(scores)
         weights = as_weights(sample_weight, len(scores))
         return float(scores.sum() if weights is None else (scores * weights).sum(where=weights > 0))
 
@@ -94,30 +101,35 @@ class CenterEstimator(
         return count_threads(self.n_jobs), self.device
 
     @contextmanager
-    def _reading(self, X: Any, fitting: bool = False, gpu: bool = True) -> Iterator[Any]:
+    def _reading(self, X: Any, fitting: bool = False, anywhere: bool = True) -> Iterator[Any]:
         """X as a matrix, with its columns checked, and named in any error."""
         if not fitting and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        named = X if hasattr(X, "columns") else None
         try:
-            matrix = as_matrix(X, gpu=gpu)
+            matrix, named = open_rows(X, self.memory)
+            if not anywhere and (is_lazy(matrix) or is_on_device(matrix)):
+                raise ValueError(
+                    f"{type(self).__name__} runs on the CPU, on an array or a file. KMeans also "
+                    "fits on a GPU, and on Dask."
+                )
             if not fitting:
-                self._note_columns(X, matrix, reset=False)
+                self._note_columns(named, matrix, reset=False)
             yield matrix
             if fitting:
-                self._note_columns(X, matrix, reset=True)
+                self._note_columns(named, matrix, reset=True)
         except BadValueError as error:
-            if error.matrix == "X" and hasattr(X, "columns"):
-                error.column = list(X.columns)[int(error.column)]
+            if error.matrix == "X" and named is not None:
+                error.column = list(named.columns)[int(error.column)]
             raise
 
-    def _note_columns(self, X: Any, matrix: np.ndarray, reset: bool) -> None:
-        unnamed = (X is matrix or is_on_device(matrix)) and not hasattr(self, "feature_names_in_")
+    def _note_columns(self, named: Any, matrix: Any, reset: bool) -> None:
+        unnamed = named is None and not hasattr(self, "feature_names_in_")
         if unnamed and (reset or matrix.shape[1] == self.n_features_in_):
             self.n_features_in_: int = matrix.shape[1]  # the general check costs a small fit's time
         else:
-            validate_data(
-                self, X if hasattr(X, "columns") else matrix, reset=reset, skip_check_array=True
-            )
+            like = np.empty((0, matrix.shape[1])) if named is None else named
+            validate_data(self, like, reset=reset, skip_check_array=True)
 
     def _model(self) -> Model:
         """With the centres as they are now: users do set them."""
@@ -136,7 +148,14 @@ class CenterEstimator(
                 "metric does not promise. Use KMeans."
             )
         return Settings(
-            self.n_clusters, self.init, self.n_init, self.max_iter, self.tol, "fast", self.metric
+            self.n_clusters,
+            self.init,
+            self.n_init,
+            self.max_iter,
+            self.tol,
+            "fast",
+            self.metric,
+            memory=_NO_LIMIT,
         )
 
     def _problem(self, matrix: Any, sample_weight: Any, settings: Settings) -> Problem:
@@ -147,7 +166,7 @@ class CenterEstimator(
                 RuntimeWarning,
                 stacklevel=_outside(),
             )
-        weights = as_weights(sample_weight, matrix.shape[0])
+        weights = sample_weight if is_lazy(matrix) else as_weights(sample_weight, matrix.shape[0])
         return Problem.to_fit(matrix, weights, settings, count_threads(self.n_jobs))
 
     def _publish(self, result: Result, is_final: bool = True) -> None:

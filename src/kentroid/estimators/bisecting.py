@@ -67,7 +67,7 @@ class BisectingKMeans(CenterEstimator):
         if settings.has_given_centers:
             raise ValueError("init cannot be an array here: each split needs a start of its own.")
         with (
-            self._reading(X, fitting=True, gpu=False) as matrix,
+            self._reading(X, fitting=True, anywhere=False) as matrix,
             progress_bar(bool(self.verbose)) as progress,
         ):
             problem = self._problem(matrix, sample_weight, settings)

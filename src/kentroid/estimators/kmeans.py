@@ -1,5 +1,6 @@
 """KMeans, and its function form."""
 
+from numbers import Integral
 from typing import Any, Self
 
 from .. import fit
@@ -43,6 +44,10 @@ class KMeans(CenterEstimator):
     device : None, "cpu", "cuda" or such as "cuda:1", default=None
         None works where the rows are. For a CUDA tensor or a CuPy array, answers with a value for
         each row are of the same kind.
+    memory : int, str such as "2GB", or None, default=None
+        The working budget for a file or a Dask collection, beside a few bytes a row. None is 256MB.
+    checkpoint : path or None, default=None
+        Where to note the progress, so that a killed fit goes on from there when it is run again.
 
     Attributes
     ----------
@@ -80,6 +85,8 @@ class KMeans(CenterEstimator):
         trim: float = 0.0,
         n_jobs: int | None = None,
         device: Any = None,
+        memory: int | str | None = None,
+        checkpoint: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -95,6 +102,8 @@ class KMeans(CenterEstimator):
         self.trim = trim
         self.n_jobs = n_jobs
         self.device = device
+        self.memory = memory
+        self.checkpoint = checkpoint
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres. A weight of 2 counts a row twice, and 0 leaves it out."""
@@ -114,15 +123,24 @@ class KMeans(CenterEstimator):
             self.metric,
             self.trim,
             self.device,
+            self.memory,
         )
         rng = as_generator(self.random_state)
-        with self._reading(X, fitting=True) as matrix, progress_bar(bool(self.verbose)) as progress:
-            problem = self._problem(matrix, sample_weight, settings)
+        seed = self.random_state if isinstance(self.random_state, Integral) else None
+        more = self.n_clusters, seed, choosing
+        with (
+            self._reading(X, fitting=True) as matrix,
+            progress_bar(bool(self.verbose)) as progress,
+            self._problem(matrix, sample_weight, settings) as problem,
+            fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
+        ):
             self.__dict__.pop("choice_", None)
             if self.n_clusters == "auto":
-                self.choice_, result = fit.fit_any_k(problem, settings, rng, progress, *choosing)
+                self.choice_, result = fit.fit_any_k(
+                    problem, settings, rng, progress, journal, *choosing
+                )
             else:
-                result = fit.fit(problem, settings, rng, progress)
+                result = fit.fit(problem, settings, rng, progress, journal)
         self._publish(result)
         return self
 
@@ -132,7 +150,7 @@ class KMeans(CenterEstimator):
         matrix = as_dense(as_centers(centers, "centers"))
         own = matrix.astype(center_dtype(matrix.dtype), order="C")
         model = cls(len(own), init=own.copy(), **params)
-        model._note_columns(centers, matrix, reset=True)
+        model._note_columns(centers if hasattr(centers, "columns") else None, matrix, reset=True)
         model.cluster_centers_, model.n_clusters_ = own, len(own)
         return model
 

@@ -80,7 +80,7 @@ class MiniBatchKMeans(CenterEstimator):
         settings, rng = self._variant_settings(), as_generator(self.random_state)
         batching = self._batching()
         with (
-            self._reading(X, fitting=True, gpu=False) as matrix,
+            self._reading(X, fitting=True, anywhere=False) as matrix,
             progress_bar(bool(self.verbose)) as progress,
         ):
             problem, n_rows = self._problem(matrix, sample_weight, settings), matrix.shape[0]
@@ -107,7 +107,7 @@ class MiniBatchKMeans(CenterEstimator):
         """Update the centres from one batch, of any size. `labels_` and `inertia_` describe it."""
         settings, is_first = self._variant_settings(), not hasattr(self, "_stream")
         rng = as_generator(self.random_state) if is_first else self._rng
-        with self._reading(X, fitting=is_first, gpu=False) as matrix:
+        with self._reading(X, fitting=is_first, anywhere=False) as matrix:
             weights, threads = (
                 as_weights(sample_weight, matrix.shape[0]),
                 count_threads(self.n_jobs),

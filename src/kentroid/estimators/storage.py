@@ -15,6 +15,7 @@ from .kmeans import KMeans
 from .minibatch import MiniBatchKMeans
 
 _CLASSES = {each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans)}
+_OF_ONE_RUN = "device", "checkpoint"
 _FACTS = "n_iter_", "converged_", "n_steps_"
 
 
@@ -22,7 +23,7 @@ def to_saved(estimator: Any) -> Saved:
     """Without labels, which describe the rows and not the model."""
     model, own = estimator._model(), vars(estimator)
     kind = next(name for name, each in _CLASSES.items() if isinstance(estimator, each))
-    params = {name: own[name] for name in _CLASSES[kind]().get_params() if name != "device"}
+    params = {name: own[name] for name in _CLASSES[kind]().get_params() if name not in _OF_ONE_RUN}
     arrays = {name: np.asarray(own[name]) for name in ("inertia_", "cluster_sizes_") if name in own}
     if isinstance(params["init"], Canopy):
         params["init"] = {name: _plain(value) for name, value in asdict(params["init"]).items()}

@@ -1,6 +1,7 @@
 """A shard of rows that a GPU works on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -42,7 +43,7 @@ class DeviceShard:
         self, rows: DeviceRows, weights: torch.Tensor | None, room: int, trim: float = 0
     ) -> None:
         self.rows, self.weights, self.trim, self._room = rows, weights, trim, room
-        self.n_rows, self.cutoff = rows.n_rows, np.inf
+        self.n_rows = rows.n_rows
         self._placed: PlacedRows | None = None
         self._assigner: Assigner | None = None
         self._sums: RunningSums | None = None
@@ -52,7 +53,7 @@ class DeviceShard:
         self._tick = 0.0
 
     @_on_own_device
-    def assign(self, centers: Any, once: bool = False) -> Totals:
+    def assign(self, centers: Any, once: bool = False, cutoff: float | None = None) -> Totals:
         placed, k = self._place(), len(centers)
         if self._sums is None or k != len(self._centers):
             self.forget()
@@ -63,11 +64,12 @@ class DeviceShard:
         assigner = self._assigner or Assigner(placed, self._labels, k)
         self._assigner = assigner if self._placed else None
         assigner.assign(self._centers, self._sums.n_changed)
-        if self.trim:
-            distances = placed.rows.costs(self._centers, self._labels).sqrt_()
-            self.cutoff = self._cut(distances)
-            self._counted.copy_(self._labels).masked_fill_(distances > self.cutoff, k)
-        return self._sums.totals(placed.rows, self._centers)
+        if not self.trim:
+            return self._sums.totals(placed.rows, self._centers)
+        distances = placed.rows.costs(self._centers, self._labels).sqrt_()
+        cutoff = self._cut(distances) if cutoff is None else cutoff
+        self._counted.copy_(self._labels).masked_fill_(distances > cutoff, k)
+        return replace(self._sums.totals(placed.rows, self._centers), cutoff=cutoff)
 
     def forget(self) -> None:
         self._assigner = self._sums = None

@@ -68,6 +68,9 @@ class DeviceStore:
     def ask(self, question: Callable[[Any], Any], fill: Any) -> Any:
         return self._join(map(question, self._shards(3 * fill.nbytes, keep=False)), fill)
 
+    def close(self) -> None:
+        pass
+
     def _shards(
         self, answer_bytes: int, trim: float = 0, keep: bool = True
     ) -> Iterator[DeviceShard]:

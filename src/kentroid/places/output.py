@@ -48,12 +48,16 @@ def summarize(trip: Trip, width: int) -> str:
 
 def write_rows(trip: Trip, path: PathLike) -> None:
     is_known = pl.Series(~np.isnan(trip.degrees).any(axis=1))
-    added = [
+    columns = [
         pl.Series("cluster", trip.labels).set(~is_known, None),
         pl.Series("distance", trip.walks, nan_to_null=True),
         pl.Series("outlier", trip.gaps > 0),
         pl.Series("stop", np.isin(np.arange(len(trip.labels)), trip.stops)),
     ]
+
+    def added(span: slice) -> list[pl.Series]:
+        return [each[span] for each in columns]
+
     if Path(path).suffix.lower() not in GEO_SUFFIXES:
         writing.write_table(path, trip.table, added)
         return

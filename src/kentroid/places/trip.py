@@ -154,7 +154,7 @@ def plan_trip(
     walks[rows] = SPHERE.show_distances(np.linalg.norm(points - points[stops[nearest]], axis=1))
     headline = headline or f"The longest walk is {np.nanmax(walks):.2f} km."
     naming = roles.naming_column(
-        table, roles.find_roles(table, roles.Survey.of(table.numbers)), least_share=0.5
+        table, roles.find_roles(table, roles.Survey.of(table)), least_share=0.5
     )
     return Trip(
         table, naming, degrees, labels, rows[stops[order]], walks, gaps, headline, decisions

@@ -15,5 +15,6 @@ def inliers(data: Data, centers: np.ndarray) -> Data:
 
 def rough_inliers(data: Data, k: int, rng: np.random.Generator) -> Data:
     """Rows drawn evenly are seldom outliers, where rows drawn by cost mostly are."""
+    data = data.summary(k, rng) if data.runner else data
     run = lloyd.run(data, random_rows(data, k, rng), lloyd.Rule(max_iter=1))
     return inliers(data, run.centers)

@@ -37,6 +37,8 @@ _CHEAP_LISTING_K = 512  # up to here, listing costs no more than a few sweeps
 def search(
     data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
 ) -> lloyd.Run:
+    if data.runner:
+        return _from_summary(data, k, start, effort, rule, rng)
     shard = data.at_hand()
     if data.trim:
         return _trimmed(data, k, start, effort, rule, rng)
@@ -69,6 +71,15 @@ def search(
             if is_settled(data, run.totals):
                 return run
     return _improve(data, centers, effort, rule, rng)
+
+
+def _from_summary(
+    data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
+) -> lloyd.Run:
+    """Where passes are dear: search in memory, and only then refine on all rows."""
+    centers = search(data.summary(k, rng), k, start, effort, replace(rule, watch=None), rng).centers
+    run = lloyd.run(data, centers, rule.hurried(effort.least_gain))
+    return lloyd.run(data, run.centers, rule) if effort.converges or not rule.tol else run
 
 
 def _on_gpu(

@@ -10,15 +10,15 @@ import polars as pl
 from .. import wording
 from ..files import PathLike
 from ..model import Model
-from ..threads import count_threads
 from . import writing
-from .preparation import Preparation, Prepared
+from .gathering import Prepared
+from .preparation import Preparation
 from .table import Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Assignment:
-    table: Table
+    table: Table  # of a large one, a sample
     preparation: Preparation
     prepared: Prepared
     fitted: Model  # in the prepared space
@@ -26,6 +26,7 @@ class Assignment:
     labels: np.ndarray  # -1 for a row that is unassigned or trimmed
     costs: np.ndarray  # in the prepared space; NaN for an unassigned row
     outliers: np.ndarray
+    sizes: np.ndarray
     decisions: list[str]
     warnings: list[str] = field(default_factory=list, kw_only=True)
 
@@ -39,57 +40,53 @@ class Assignment:
 
     @property
     def title(self) -> str:
-        return f"{wording.count(len(self.table), 'row')} in {wording.count(self.k, 'group')}"
+        return f"{wording.count(len(self.labels), 'row')} in {wording.count(self.k, 'group')}"
 
     @cached_property
     def centers(self) -> list[list[float | str]]:
         """In the file's units."""
         return self.preparation.restore(self.fitted.centers)
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.labels + 1, minlength=self.k + 1)[1:]
-
     @property
     def distances(self) -> np.ndarray:
         """To the nearest centre, in the prepared space, as the metric shows them."""
-        metric = self.fitted.metric
-        return metric.show_distances(np.sqrt(self.costs / metric.cost_of_a_square))
+        return self._distances(slice(None))
 
     @cached_property
     def frame(self) -> Any:
         """The input with `cluster`, `distance` and `outlier`: pandas for pandas, else Polars."""
-        return writing.as_frame(self._known_table(), self._added())
+        return writing.as_frame(self._known_table(), self._added)
 
     def write(self, path: PathLike) -> None:
         """The same as a file: text, .xlsx or .parquet."""
-        writing.write_table(path, self._known_table(), self._added())
+        writing.write_table(path, self._known_table(), self._added)
 
-    def culprits(self, most: int) -> list[tuple[int, int]]:
-        """The farthest outliers: each one's position, and the feature most responsible."""
-        places = np.flatnonzero(self.outliers[self.prepared.is_placed])
-        if not len(places):
-            return []
+    def culprits(self, most: int) -> list[tuple[int, int, float]]:
+        """The farthest outliers: each one's position, the feature most responsible, its value."""
         positions, centers = np.flatnonzero(self.outliers), self.fitted.centers
-        chosen = np.argsort(-self.costs[positions], kind="stable")[:most]
-        rows, labels = self.prepared.X[places[chosen]], self.labels[positions[chosen]]
+        if not len(positions):
+            return []
+        positions = positions[np.argsort(-self.costs[positions], kind="stable")[:most]]
+        places = positions - np.searchsorted(np.flatnonzero(~self.prepared.is_placed), positions)
+        rows, labels = self.prepared.X[places], self.labels[positions]
         # A row that is trimmed, or is its own remote group, is compared with all rows.
         is_apart = (labels < 0) | (self.fitted.outlier_limits(1)[labels] < 0)
         middle = np.average(centers, axis=0, weights=self.sizes + 1e-9)
-        gaps = np.abs(rows - np.where(is_apart[:, None], middle, centers[labels]))
-        features = self.preparation.owners[gaps.argmax(axis=1)]
-        return list(zip(positions[chosen].tolist(), features.tolist(), strict=True))
+        worst = np.abs(rows - np.where(is_apart[:, None], middle, centers[labels])).argmax(axis=1)
+        values = self.preparation.in_file_units(rows)[np.arange(len(rows)), worst]
+        features = self.preparation.owners[worst]
+        return list(zip(positions.tolist(), features.tolist(), values.tolist(), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
             "k": self.k,
-            "rows": len(self.table),
+            "rows": len(self.labels),
             "columns": self.columns,
             "names": self.names,
             "sizes": self.sizes.tolist(),
             "centers": self.centers,
-            "unassigned": int(np.count_nonzero(self.labels < 0)),
+            "unassigned": len(self.labels) - int(self.sizes.sum()),
             "outliers": int(np.count_nonzero(self.outliers)),
             "decisions": self.decisions,
             "warnings": self.warnings,
@@ -104,22 +101,15 @@ class Assignment:
         found = (
             self.table.find(each.name) for each in self.preparation.features if not each.categories
         )
-        return replace(self.table, measured=frozenset(each.name for each in found if each))
+        measured = frozenset(each.name for each in found if each)
+        return replace(self.table, rows=self.prepared.rows, measured=measured)
 
-    def _added(self) -> list[pl.Series]:
-        is_placed = pl.Series(self.prepared.is_placed)
-        labels = pl.Series("cluster", self.labels).set(~is_placed, None)
-        distances = pl.Series("distance", self.distances, nan_to_null=True)
-        return [labels, distances, pl.Series("outlier", self.outliers)]
+    def _distances(self, span: slice) -> np.ndarray:
+        metric = self.fitted.metric
+        return metric.show_distances(np.sqrt(self.costs[span] / metric.cost_of_a_square))
 
-
-def judge_rows(model: Model, prepared: Prepared, device: Any = None) -> tuple[np.ndarray, ...]:
-    """Labels, costs and outliers, for all of the table's rows."""
-    n, is_placed, where = len(prepared.is_placed), prepared.is_placed, (count_threads(None), device)
-    labels, costs, outliers = np.full(n, -1, np.int32), np.full(n, np.nan), np.zeros(n, bool)
-    if is_placed.any():
-        labels[is_placed] = model.predict(prepared.X, *where)
-        costs[is_placed] = model.costs(prepared.X, *where)
-        if model.knows_outliers:
-            outliers[is_placed] = model.outliers(prepared.X, *where)
-    return labels, costs, outliers
+    def _added(self, span: slice) -> list[pl.Series]:
+        is_placed = pl.Series(self.prepared.is_placed[span])
+        labels = pl.Series("cluster", self.labels[span]).set(~is_placed, None)
+        distances = pl.Series("distance", self._distances(span), nan_to_null=True)
+        return [labels, distances, pl.Series("outlier", self.outliers[span])]

@@ -42,6 +42,7 @@ class Portrait:
 
 class Description:
     def __init__(self, result: Grouping) -> None:
+        self._whole, result = result, result.described
         self._result, self._table = result, result.table
         order = np.argsort(result.labels, kind="stable")
         starts = np.searchsorted(result.labels[order], range(min(result.k, MOST_GROUPS) + 1))
@@ -71,7 +72,7 @@ class Description:
             Portrait(
                 label,
                 result.names[label],
-                len(own),
+                int(result.sizes[label]),
                 self._typical(label),
                 [(name, mix[label]) for name, mix in self._mixes.items() if mix[label]],
                 [names[row] for row in own] if names else [],
@@ -101,17 +102,19 @@ class Description:
 
     def outliers(self, most: int) -> list[tuple[str, str, str, str]]:
         """Each one's row, the column responsible, its cell, and the group's centre there."""
-        result, table, culprits = self._result, self._table, self._result.culprits(most)
-        rows, naming = np.array([row for row, _ in culprits], np.intp), self._naming
-        names = table.row_names(rows, naming) if naming else {}
-        cells = table.spelled(rows, [result.plan.columns[at] for _, at in culprits])
-        listed = []
-        for index, (row, at) in enumerate(culprits):
-            column, label = result.plan.columns[at], result.labels[row]
+        result, table, culprits = self._whole, self._table, self._whole.culprits(most)
+        rows = np.array([row for row, *_ in culprits], np.intp)
+        naming = None if table.whole else self._naming  # a sample knows few of the names
+        names, listed = table.row_names(rows, naming) if naming else {}, []
+        for row, at, value in culprits:
+            label, feature = result.labels[row], result.preparation.features[at]
             is_own = 0 <= label < len(self._members) and result.fitted.outlier_limits(1)[label] >= 0
             among = self._members[label] if is_own else np.arange(len(table))
-            title = f"{table.rows[row]}" + (f" ({naming.name}: {names[row]})" if naming else "")
-            listed.append((title, column.name, cells[row][index], self._median(at, among)))
+            title = f"{result.prepared.rows[row]}" + (
+                f" ({naming.name}: {names[row]})" if naming else ""
+            )
+            cell = "" if feature.categories else f"{value:.10g}"
+            listed.append((title, feature.name, cell, self._median(at, among)))
         return listed
 
     def _median(self, at: int, rows: np.ndarray) -> str:

@@ -1,7 +1,6 @@
 """`cluster_table`: from a table to explained groups."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,23 +8,18 @@ from typing import Any
 import numpy as np
 
 from .. import fit, wording
-from ..distance import NAMES
 from ..files import PathLike, require_writable
-from ..inputs import as_generator, as_weights, require_choice, require_integer
-from ..model import Model
-from ..seeding import STARTS
-from ..selection import Choice, choose
-from ..threads import count_threads
+from ..inputs import as_bytes, require_choice
+from ..selection import Choice
 from . import naming
-from .assignment import Assignment, judge_rows
+from .assignment import Assignment
+from .fitting import Method
+from .gathering import fit_weights, judge, prepare
 from .model import TableModel
 from .planning import Names, Plan, make_plan
-from .preparation import Prepared
 from .reading import Reading, read_table
 from .roles import MANY, numbered_columns
 from .scaling import SCALES
-
-VARIANTS = "kmeans", "minibatch", "bisecting"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,8 +53,25 @@ class Grouping(Assignment):
     @property
     def inertia(self) -> float:
         """The weighted cost of the rows that have a group, in the prepared space."""
-        weights = 1 if self.plan.weights is None else self.plan.weights
-        return float((self.costs * weights).sum(where=self.labels >= 0))
+        spans = [slice(at, at + 2**20) for at in range(0, len(self.labels), 2**20)]
+        weights = (
+            self.prepared.extras[1] if self.plan.weighting else np.broadcast_to(1, len(self.labels))
+        )
+        return float(
+            sum((self.costs[at] * weights[at]).sum(where=self.labels[at] >= 0) for at in spans)
+        )
+
+    @cached_property
+    def described(self) -> "Grouping":
+        """With only the rows of `table`, and the sizes of all."""
+        if not self.table.whole:
+            return self
+        at, table = self.table.whole.positions, replace(self.table, whole=None)
+        by_row: Any = {
+            name: getattr(self, name)[at] for name in ("labels", "costs", "outliers", "is_wild")
+        }
+        prepared = prepare(table, self.preparation, self.plan.columns)
+        return replace(self, prepared=prepared, find_choice=lambda: self.choice, **by_row)
 
     @property
     def model(self) -> TableModel:
@@ -92,7 +103,7 @@ class Grouping(Assignment):
         from .figures import pictures
 
         require_writable(path, [self.table.origin])
-        found = pictures(self)
+        found = pictures(self.described)
         found.pop("clarity" if len(found) % 2 else "", None)
         figure = figure_of([each.draw for each in found.values()], (6, 4.4))
         legend(figure, self.names)
@@ -102,7 +113,7 @@ class Grouping(Assignment):
         """One picture, on Matplotlib axes, which it returns."""
         from .figures import pictures
 
-        found = pictures(self, with_names=True)
+        found = pictures(self.described, with_names=True)
         require_choice("kind", kind, found)
         return found[kind].draw(ax=ax)
 
@@ -138,6 +149,9 @@ def cluster_table(
     method: str = "auto",
     seed: int = 0,
     device: Any = None,
+    memory: int | str | None = None,
+    checkpoint: PathLike | None = None,
+    scheduler: str | None = None,
     progress: fit.Progress | None = None,
     **reading: Any,
 ) -> Grouping:
@@ -147,100 +161,46 @@ def cluster_table(
     takes `sheet`, `encoding`, `separator`, `decimal` and `header` (a row number, or 0 for none).
     """
     require_choice("--scale", scale, SCALES)
-    require_choice("--metric", metric, NAMES)
-    require_choice("--variant", variant, VARIANTS)
-    if k is not None:
-        require_integer("k", k, 1)
-    start = "k-means++" if init is None else init
-    require_choice("--init", start, STARTS)
-    settings = fit.Settings(k or 1, start, effort=effort, metric=metric, trim=trim, device=device)
-    if variant != "kmeans" and (trim or effort != "auto" or device not in (None, "cpu")):
-        raise ValueError(f"--trim, --effort and --device do not go with --variant {variant}.")
-
-    table = read_table(source, Reading(**reading))
+    places = device, memory, checkpoint, scheduler
+    how = Method(k, metric, variant, init, effort, trim, k_max, method, seed, *places)
+    table = read_table(source, Reading(**reading, budget=as_bytes(memory)))
     plan = make_plan(table, columns, ignore, weights, scale, metric)
-    prepared = plan.preparation.apply(table, plan.columns)
-    decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
+    extras = [plan.wild_in, *[plan.weights_in] * bool(plan.weighting)]
+    prepared = prepare(table, plan.preparation, plan.columns, *extras)
     prepared.require_rows(k or 1)
+    decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
+
     # With both k and the scale given, the user has asked for the textbook's answer.
-    is_wild = plan.is_wild & (not keep_wild and (k is None or scale == "auto"))
-    is_wild &= np.count_nonzero(~is_wild & prepared.is_placed) >= max(
-        k or 1, 0.75 * len(prepared.X)
-    )
-    row_weights = _fit_weights(plan, prepared, is_wild)
-    if is_wild.any():
+    is_wild = prepared.extras[0] & (not keep_wild and (k is None or scale == "auto"))
+    n_tame = np.count_nonzero(~is_wild & prepared.is_placed)
+    is_wild &= n_tame >= max(k or 1, 0.75 * len(prepared.X))
+    if len(wild := prepared.rows[is_wild]):
         decisions.append(
-            f"Kept {wording.count(int(is_wild.sum()), 'wild row')} from pulling on the centres: "
-            f"{wording.row_numbers(table.rows[is_wild])} (--keep-wild)."
+            f"Kept {wording.count(len(wild), 'wild row')} from pulling on the centres: "
+            f"{wording.row_numbers(wild)} (--keep-wild)."
         )
+    row_weights = fit_weights(table, prepared, is_wild)
+    fitted = how.run(prepared.X, row_weights, progress)
+    model, choice = fitted.model, fitted.choice
+    labels, costs, outliers, sizes = judge(table, prepared, model, device, is_wild)
+    decisions += _decisions_on_k(choice, sizes, seed)
 
-    def problem() -> fit.Problem:
-        return fit.Problem.to_fit(prepared.X, row_weights, settings, count_threads(None))
-
-    def find_choice() -> Choice:
-        return choice or choose(problem().data, 1, k_max, method, as_generator(seed))[0]
-
-    choice, tree = None, None
-    if k is None:
-        choice, result = fit.fit_any_k(
-            problem(), settings, as_generator(seed), progress, 1, k_max, method
-        )
-        decisions.append(f"Chose k = {choice.k}: {choice.verdict} (-k).")
-        if choice.k == 1 and choice.runners_up:
-            decisions.append(
-                f"For a plain segmentation, the best k is {choice.runners_up[0]} (-k)."
-            )
-    if variant != "kmeans":
-        params = {"n_clusters": k or find_choice().k, "metric": metric, "random_state": seed}
-        model, sizes, tree = _fit_variant(variant, init, params, prepared.X, row_weights)
-    else:
-        if k is not None:
-            result = fit.fit(problem(), settings, as_generator(seed), progress)
-        model, sizes = result.model, result.sizes
-
-    order = np.argsort(-sizes, kind="stable")
-    model = model.reordered(order)
-    if tree is not None:
-        tree = replace(tree, labels=np.append(np.argsort(order), -1)[tree.labels])
-    decisions.append(f"Started from seed {seed}, and numbered the groups by size (--seed).")
-    if n_empty := np.count_nonzero(sizes == 0):
-        decisions.append(
-            f"There are too few distinct rows, so {n_empty} of the groups are empty (-k)."
-        )
-    labels, costs, outliers = judge_rows(model, prepared, device)
-    contrasts = naming.contrasts(
-        prepared.X,
-        model.centers,
-        ~plan.is_wild[prepared.is_placed] | plan.is_wild[prepared.is_placed].all(),
-    )
+    contrasts = naming.contrasts(prepared.X, model.centers, ~prepared.extras[0][prepared.is_placed])
     is_embedding = len(numbered_columns(table) & {each.name for each in plan.columns}) > MANY
-    names = (
-        [f"group {label}" for label in range(len(sizes))]
-        if is_embedding
-        else naming.name_groups(plan.preparation, contrasts)
-    )
-    facts = model, names, labels, costs, outliers | is_wild, decisions, plan, contrasts, is_wild
-    return Grouping(table, plan.preparation, prepared, *facts, k is None, find_choice, tree)
+    numbered = [f"group {label}" for label in range(len(sizes))]
+    names = numbered if is_embedding else naming.name_groups(plan.preparation, contrasts)
+    return Grouping(
+        table, plan.preparation, prepared, model, names, labels, costs, outliers, sizes, decisions,
+        plan=plan, contrasts=contrasts, is_wild=is_wild, is_chosen=k is None, tree=fitted.tree,
+        find_choice=lambda: choice or how.choose(prepared.X, row_weights),
+    )  # fmt: skip
 
 
-def _fit_weights(plan: Plan, prepared: Prepared, is_wild: np.ndarray) -> np.ndarray | None:
-    if plan.weights is None and not is_wild.any():
-        return None
-    weights = np.where(is_wild, 0.0, 1 if plan.weights is None else plan.weights)
-    return as_weights(weights[prepared.is_placed], len(prepared.X))
-
-
-def _fit_variant(
-    variant: str, init: Any, params: dict[str, Any], X: np.ndarray, weights: np.ndarray | None
-) -> tuple[Model, np.ndarray, Any]:
-    from sklearn.exceptions import ConvergenceWarning
-
-    from ..estimators.bisecting import BisectingKMeans
-    from ..estimators.minibatch import MiniBatchKMeans
-
-    kind = MiniBatchKMeans if variant == "minibatch" else BisectingKMeans
-    estimator = kind(**params, **({} if init is None else {"init": init}))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a decision says so
-        estimator.fit(X, sample_weight=weights)
-    return estimator._model(), estimator.cluster_sizes_, getattr(estimator, "tree_", None)
+def _decisions_on_k(choice: Choice | None, sizes: np.ndarray, seed: int) -> Iterator[str]:
+    if choice:
+        yield f"Chose k = {choice.k}: {choice.verdict} (-k)."
+    if choice and choice.k == 1 and choice.runners_up:
+        yield f"For a plain segmentation, the best k is {choice.runners_up[0]} (-k)."
+    yield f"Started from seed {seed}, and numbered the groups by size (--seed)."
+    if n_empty := np.count_nonzero(sizes == 0):
+        yield f"There are too few distinct rows, so {n_empty} of the groups are empty (-k)."

@@ -8,9 +8,11 @@ import numpy as np
 
 from .. import wording
 from ..files import PathLike
+from ..inputs import as_bytes
 from ..model import Model
 from ..saving import Saved, read_model, refusing_damage, require, write_model
-from .assignment import Assignment, judge_rows
+from .assignment import Assignment
+from .gathering import judge, prepare
 from .preparation import Feature, Preparation
 from .reading import Reading, read_table
 from .table import Column, Table, unique_names
@@ -42,21 +44,29 @@ class TableModel:
         """Each row's group, for a path, a frame or an array."""
         return self.assign(source, **reading).labels
 
-    def assign(self, source: Any, *, device: Any = None, **reading: Any) -> Assignment:
+    def assign(
+        self, source: Any, *, device: Any = None, memory: Any = None, **reading: Any
+    ) -> Assignment:
         """What `kentroid predict` does."""
         table = read_table(
-            source, Reading(**reading, known_names=tuple(self.columns), known_decimal=self.decimal)
+            source,
+            Reading(
+                **reading,
+                known_names=tuple(self.columns),
+                known_decimal=self.decimal,
+                budget=as_bytes(memory),
+            ),
         )
         columns, decisions = self._match(table)
         for feature, column in zip(self.preparation.features, columns, strict=True):
             if feature.unit and column.unit and feature.unit != column.unit:
                 name, now, then = map(wording.quoted, (column.name, column.unit, feature.unit))
                 raise ValueError(f"Column {name} is in {now}, but the model was fitted on {then}.")
-        prepared = self.preparation.apply(table, columns)
-        labels, costs, outliers = judge_rows(self.fitted, prepared, device)
+        prepared = prepare(table, self.preparation, columns)
+        labels, costs, outliers, sizes = judge(table, prepared, self.fitted, device)
         decisions = [*table.decisions, *decisions, *prepared.decisions]
         warnings = self._surprises(table, columns, outliers)
-        facts = self.fitted, self.names, labels, costs, outliers, decisions
+        facts = self.fitted, self.names, labels, costs, outliers, sizes, decisions
         return Assignment(table, self.preparation, prepared, *facts, warnings=warnings)
 
     def save(self, path: PathLike) -> None:

@@ -16,10 +16,9 @@ _UNIT = r"\s*[(\[].*|[_ ](?:mm|cm|km|m|mg|g|kg|lbs?|ml|usd|eur|gbp|pct)$"
 
 def contrasts(X: np.ndarray, centers: np.ndarray, is_typical: np.ndarray) -> np.ndarray:
     """How many standard deviations each centre lies from the mean, by prepared column."""
-    positions = np.flatnonzero(is_typical)
-    sample = X[
-        positions[scattered_positions(len(positions), _SAMPLE_VALUES // X.shape[1] + 200)]
-    ].astype(np.float64)
+    positions = scattered_positions(len(X), _SAMPLE_VALUES // X.shape[1] + 200)
+    positions = positions[is_typical[positions]] if is_typical[positions].any() else positions
+    sample = X[positions].astype(np.float64)
     size = np.abs(sample).max() or 1
     mean, deviation = (sample / size).mean(axis=0), (sample / size).std(axis=0)
     return (centers / size - mean) / np.where(deviation > 0, deviation, np.inf)

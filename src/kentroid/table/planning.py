@@ -13,7 +13,7 @@ from . import roles as kinds
 from .coordinates import named_coordinates, require_on_earth
 from .preparation import Feature, Preparation
 from .roles import Survey
-from .scaling import Distribution
+from .scaling import Distribution, exponential
 from .table import Column, Table
 
 _MAX_CATEGORIES = 50
@@ -44,9 +44,19 @@ class Plan:
     preparation: Preparation
     columns: list[Column]  # of the features
     roles: dict[str, str]  # of the columns that were not ignored
-    weights: np.ndarray | None
-    is_wild: np.ndarray
+    weighting: Column | None
+    fences: dict[int, tuple[float, float]]  # by slot, where some values are wild
     decisions: list[str]
+
+    def weights_in(self, part: Table) -> np.ndarray:
+        assert self.weighting
+        return _weights(part, part.columns[self.weighting.position])
+
+    def wild_in(self, part: Table) -> np.ndarray:
+        is_wild = np.zeros(len(part), bool)
+        for slot, (low, high) in self.fences.items():
+            is_wild |= (part.numbers[:, slot] < low) | (part.numbers[:, slot] > high)
+        return is_wild
 
 
 def make_plan(
@@ -60,16 +70,18 @@ def make_plan(
 ) -> Plan:
     """With `is_bare`, the columns are scaled as if they had no names."""
     is_bare |= table.source.header is None
-    survey, decisions = Survey.of(table.numbers), list[str]()
+    survey, decisions = Survey.of(table), list[str]()
     roles = kinds.find_roles(table, survey)
     for column in named_columns(table, ignore, "--ignore"):
         del roles[column.name]
-    row_weights = None
+    row_weights, weighting = None, None
     if weights is not None:
-        column = table.column(weights, "--weights")
-        row_weights = _weights(table, column)
-        roles.pop(column.name, None)
-        decisions.append(f"Weighted each row by {wording.quoted(column.name)} (--weights).")
+        weighting = table.column(weights, "--weights")
+        row_weights, name = _weights(table, weighting), wording.quoted(weighting.name)
+        if not row_weights.any():
+            raise ValueError(f"Every weight in {name} is zero.")
+        roles.pop(weighting.name, None)
+        decisions.append(f"Weighted each row by {name} (--weights).")
 
     chosen = [each for each in named_columns(table, columns, "--columns") if each.name in roles]
     if metric == "haversine":
@@ -88,7 +100,7 @@ def make_plan(
     measured = list(compress(chosen, np.logical_not(are_categories)))
     for column in measured:
         _require_values(table, column, survey, row_weights)
-    features, is_wild, scaling = _measurements(
+    features, fences, scaling = _measurements(
         table, measured, survey, row_weights, scale, metric, is_bare
     )
     decisions += scaling
@@ -99,7 +111,12 @@ def make_plan(
             f"Took {listed} as categories, any two of them equally far apart (--columns)."
         )
     preparation = Preparation([features[each.name] for each in chosen])
-    return Plan(preparation, chosen, roles, row_weights, is_wild, decisions)
+    if table.whole:
+        decisions.append(
+            f"Read the file in parts, and judged and described its columns by {len(table):,} of the "
+            "rows (--memory)."
+        )
+    return Plan(preparation, chosen, roles, weighting, fences, decisions)
 
 
 def named_columns(table: Table, names: Names, flag: str) -> list[Column]:
@@ -124,8 +141,6 @@ def _weights(table: Table, column: Column) -> np.ndarray:
         raise ValueError(
             f"Row {table.rows[row]}, column {wording.quoted(column.name)}: the weight is {what}."
         )
-    if not weights.any():
-        raise ValueError(f"Every weight in {wording.quoted(column.name)} is zero.")
     return weights
 
 
@@ -184,30 +199,30 @@ def _measurements(
     scale: str,
     metric: str,
     is_bare: bool,
-) -> tuple[dict[str, Feature], np.ndarray, list[str]]:
-    """The features by name, which rows are wild, and the decisions."""
+) -> tuple[dict[str, Feature], dict[int, tuple[float, float]], list[str]]:
+    """The features by name, the fences, and the decisions."""
     numbered = kinds.numbered_columns(table)
     is_wide = sum(each.name in numbered for each in columns) > max(kinds.MANY, 0.9 * len(columns))
     scale, why = _choose_scale(table, columns, scale, metric, is_wide, is_bare)
     can_be_wild = scale != "none" or (metric == "euclidean" and not is_wide)
     may_log = scale == "auto" and not is_bare
     features: dict[str, Feature] = {}
-    wild = [np.empty(0, np.intp)]
+    fences: dict[int, tuple[float, float]] = {}
 
     def examine(column: Column) -> None:
         slot: Any = column.slot
         if can_be_wild or survey.n_missing[slot]:
-            values = table.values(column)
-            own = Distribution(values, weights)
+            own = Distribution(table.values(column), weights)
         else:  # only a later table's missing cells need this median, so a sample will do
             own = Distribution(table.numbers[:: len(table) // 1000 + 1, slot].astype(float))
         fill, plain = None if metric == "haversine" else float(own.quantiles(0.5)[0]), own.values
         if knee := own.knee() if may_log else 0:
             own.take_logarithm(knee)
         low, high = survey.lows[slot], survey.highs[slot]
-        if can_be_wild and len(tame := plain[own.tame()]) < len(plain):
-            low, high = tame[[0, -1]]
-            wild.append(np.flatnonzero((values < low) | (values > high)))
+        with np.errstate(over="ignore"):
+            bottom, top = exponential(np.array(own.fences), knee) if knee else own.fences
+        if can_be_wild and (low < bottom or high > top):
+            fences[slot], (low, high) = (bottom, top), plain[own.tame()][[0, -1]]
         offset, spread = own.offset_and_spread(scale)
         if scale != "none" and survey.is_constant(slot, table.numbers.dtype):
             spread = abs(offset) or 1
@@ -217,12 +232,10 @@ def _measurements(
 
     if columns:
         for_each(examine, columns, min(count_threads(None), 4) if len(table) > 50_000 else 1)
-    is_wild = np.zeros(len(table), bool)
-    is_wild[np.concatenate(wild)] = True
     decisions = [f"{_SCALED[scale]}{why} (--scale)."] if columns else []
     if logged := wording.names(each.name for each in columns if features[each.name].knee):
         decisions.insert(0, f"Took the logarithm of {logged}: skewed amounts (--scale standard).")
-    return features, is_wild, decisions
+    return features, fences, decisions
 
 
 def _choose_scale(

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from .. import wording
 from .scaling import exponential, logarithm
 from .table import Column, Table
 
@@ -38,19 +37,6 @@ class Feature:
 
 
 @dataclass(frozen=True)
-class Prepared:
-    X: np.ndarray  # only the rows that are placed
-    is_placed: np.ndarray
-    decisions: list[str]
-
-    def require_rows(self, k: int) -> None:
-        if len(self.X) < k:
-            raise ValueError(
-                f"-k is {k}, but only {wording.count(len(self.X), 'row')} can be grouped."
-            )
-
-
-@dataclass(frozen=True)
 class Preparation:
     features: list[Feature]
 
@@ -65,46 +51,34 @@ class Preparation:
         """For each feature, its first prepared column."""
         return np.searchsorted(self.owners, np.arange(len(self.features)))
 
-    def apply(self, table: Table, columns: list[Column]) -> Prepared:
-        pairs = list(enumerate(zip(self.features, columns, strict=True)))
-        numeric = [at for at, (feature, _) in pairs if not feature.categories]
-        for at in numeric:
-            if columns[at].texts is not None or len(columns[at].strays):
-                table.require_numbers(columns[at])
-        measured = [columns[at] for at in numeric]
-        if self._changes_nothing(table, [each.slot for each in measured]):
-            return Prepared(table.numbers, np.ones(len(table), bool), [])
+    def apply(self, table: Table, columns: list[Column]) -> tuple[np.ndarray, ...]:
+        """The rows that can be placed, which those are, and the cells filled in each column."""
+        numeric = [at for at, feature in enumerate(self.features) if not feature.categories]
+        measured, n_filled = [columns[at] for at in numeric], np.zeros(len(columns), np.intp)
+        for column in measured:
+            if column.texts is not None or len(column.strays):
+                table.require_numbers(column)
+        numbers, is_placed = table.numbers, np.ones(len(table), bool)
+        if (
+            self.changes_nothing(table, columns)
+            and np.isfinite([numbers.min(), numbers.max()]).all()
+        ):
+            return numbers, is_placed, n_filled
 
-        X, is_placed = np.empty((len(table), len(self.owners))), np.ones(len(table), bool)
-        n_filled = self._measure(table, numeric, measured, X, is_placed) if numeric else np.empty(0)
-        for at, (feature, column) in pairs:
+        X = np.empty((len(table), len(self.owners)))
+        if numeric:
+            n_filled[numeric] = self._measure(table, numeric, measured, X, is_placed)
+        for at, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
             if feature.categories:
-                names = feature.categories
-                if column.slot is not None:  # this table's 01 has been read as a number
-                    plain = pl.Series(names).cast(pl.Float64, strict=False).cast(pl.String)
-                    names = plain.str.strip_suffix(".0").fill_null(pl.Series(names)).to_list()
-                indices = {name: index for index, name in enumerate(names)}
-                found = table.as_text(column).replace_strict(
-                    indices, default=-1, return_dtype=pl.Int32
-                )
-                chosen = found.fill_null(-1).to_numpy()
-                X[:, self.owners == at] = chosen[:, None] == np.arange(len(names))
-        filled = [
-            f"{wording.quoted(self.features[at].name)} ({count:,})"
-            for at, count in zip(numeric, n_filled, strict=True)
-            if count
-        ]
-        decisions = []
-        if filled:
-            cells = wording.count(int(sum(n_filled)), "missing cell")
-            decisions.append(f"Filled {cells} with the column's median: {wording.listing(filled)}.")
-        if not is_placed.all():
-            lost = table.rows[~is_placed]
-            decisions.append(
-                f"Left {wording.count(len(lost), 'row')} unassigned, for lack of measurements: "
-                f"{wording.row_numbers(lost)}."
-            )
-        return Prepared(X if is_placed.all() else X[is_placed], is_placed, decisions)
+                X[:, self.owners == at] = _indicators(table, column, feature.categories)
+        return X if is_placed.all() else X[is_placed], is_placed, n_filled
+
+    def changes_nothing(self, table: Table, columns: list[Column]) -> bool:
+        """Of a table that has no missing cell."""
+        is_plain = all(
+            (f.knee, f.offset, f.spread, f.categories) == (0, 0, 1, []) for f in self.features
+        )
+        return is_plain and [each.slot for each in columns] == list(range(table.numbers.shape[1]))
 
     def in_file_units(self, points: np.ndarray) -> np.ndarray:
         """Indicators stay as they are."""
@@ -126,15 +100,6 @@ class Preparation:
             else:
                 columns.append(values[:, start].tolist())
         return [list(row) for row in zip(*columns, strict=True)]
-
-    def _changes_nothing(self, table: Table, slots: list[int | None]) -> bool:
-        is_plain = all((f.knee, f.offset, f.spread) == (0, 0, 1) for f in self.features)
-        is_whole = slots == list(range(table.numbers.shape[1])) and len(slots) == len(self.features)
-        return (
-            is_plain
-            and is_whole
-            and bool(np.isfinite([table.numbers.min(), table.numbers.max()]).all())
-        )
 
     def _measure(
         self,
@@ -167,6 +132,16 @@ class Preparation:
             values[:, logged] = logarithm(values[:, logged], knees[logged])
             X[rows, targets] = (values - offsets) / spreads
         return n_filled
+
+
+def _indicators(table: Table, column: Column, categories: list[str]) -> np.ndarray:
+    names = pl.Series(categories)
+    if column.slot is not None:  # this table's 01 has been read as a number
+        plain = names.cast(pl.Float64, strict=False).cast(pl.String)
+        names = plain.str.strip_suffix(".0").fill_null(names)
+    indices = {name: index for index, name in enumerate(names)}
+    found = table.as_text(column).replace_strict(indices, default=-1, return_dtype=pl.Int32)
+    return found.fill_null(-1).to_numpy()[:, None] == np.arange(len(names))
 
 
 def _as_code(category: str) -> float | str:

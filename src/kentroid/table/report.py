@@ -40,13 +40,15 @@ def render_report(result: Grouping) -> str:
         title=result.title,
         verdict=result.verdict,
         is_clear=result.choice.verdict == CLEAR and result.choice.k == result.k,
-        misfit=misfit(result),
-        n_rows=len(result.table),
+        misfit=misfit(result.described),
+        n_rows=len(result.labels),
         groups=description.portraits(),
         example_columns=[each.name for each in description.example_columns],
         omissions=omissions,
         rules=description.rules(),
-        pictures=[(pages.picture(each.draw), each.caption) for each in pictures(result).values()],
+        pictures=[
+            (pages.picture(each.draw), each.caption) for each in pictures(result.described).values()
+        ],
         n_outliers=int(np.count_nonzero(result.outliers)),
         outliers=description.outliers(_MOST_OUTLIERS),
         decisions=result.decisions,

@@ -53,8 +53,9 @@ class Survey:
     highs: np.ndarray
 
     @classmethod
-    def of(cls, numbers: np.ndarray) -> "Survey":
-        width = numbers.shape[1]
+    def of(cls, table: Table) -> "Survey":
+        """A sample's has the range of the whole."""
+        numbers, width = table.numbers, table.numbers.shape[1]
         n_missing, (lows, highs) = np.zeros(width, np.intp), np.full((2, width), np.nan)
         step = _BLOCK_VALUES // max(width, 1) + 1
         for start in range(0, len(numbers), step):
@@ -65,7 +66,8 @@ class Survey:
                 np.fmin(lows, np.fmin.reduce(block)),
                 np.fmax(highs, np.fmax.reduce(block)),
             )
-        return cls(n_missing, lows, highs)
+        whole = table.whole
+        return cls(n_missing, whole.lows, whole.highs) if whole else cls(n_missing, lows, highs)
 
     def is_constant(self, slot: int, dtype: np.dtype) -> bool:
         """A spread of a few roundings, such as 0.1 + 0.2 beside 0.3, is none."""
@@ -130,7 +132,7 @@ def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> st
         return ID
     if _YEAR_WORDS & set(words) and values.low >= 1000 and values.high <= 2200:
         return YEAR if words[0] in _YEAR_WORDS or not is_amount else MEASUREMENT
-    if values.count_rows and len(table.columns) > 1:
+    if values.count_rows(table.whole.n_rows if table.whole else None) and len(table.columns) > 1:
         return ID
     is_few = words[-1] in _CODE_WORDS and values.n_distinct <= min(_MAX_CODES, len(table) / 2 + 1)
     is_code = (is_few or words[-1] in _WIDE_CODE_WORDS) and not is_amount
@@ -159,10 +161,9 @@ class _Values:
     def are_unique(self) -> bool:
         return self.n_distinct == len(self.present)
 
-    @property
-    def count_rows(self) -> bool:
+    def count_rows(self, n_rows: int | None) -> bool:
         """Unique, and nearly consecutive. A few values can be that by chance, unless in order."""
-        n = len(self.present)
+        n = n_rows or len(self.present)
         if not n - 1 <= self.high - self.low < 1.15 * n or not self.are_unique:
             return False
         return n >= 10 or (n >= 5 and self.low <= 1 and bool((np.diff(self.present) == 1).all()))

@@ -13,8 +13,9 @@ from ..inputs import as_generator, require_choice
 from ..model import Model
 from ..seeding import STARTS
 from ..threads import count_threads
+from .gathering import Prepared, prepare
 from .planning import Names, make_plan
-from .preparation import Preparation, Prepared
+from .preparation import Preparation
 from .reading import Reading, read_table
 from .scaling import SCALES
 from .summary import decision_lines, text_table
@@ -143,7 +144,7 @@ def step_through(
     table = read_table(source, Reading(**reading))
     # A class checks these numbers by hand, so they are scaled only where they have to be.
     plan = make_plan(table, columns, ignore, None, scale, "euclidean", is_bare=True)
-    prepared = plan.preparation.apply(table, plan.columns)
+    prepared = prepare(table, plan.preparation, plan.columns)
     X, threads = prepared.X, count_threads(None)
     prepared.require_rows(k)
     settings = fit.Settings(k, _start(init, k, table, plan.preparation, prepared), tol=0)

@@ -52,7 +52,7 @@ def telling_features(result: Assignment, most: int) -> list[int]:
 
 
 def summarize(result: Assignment, width: int = 100) -> str:
-    shown, n_rows = telling_features(result, _MOST_COLUMNS), len(result.table)
+    shown, n_rows = telling_features(result, _MOST_COLUMNS), len(result.labels)
     features = [result.preparation.features[at] for at in shown]
     spreads = [each.span for each in features]
     rows = [
@@ -80,8 +80,8 @@ def summarize(result: Assignment, width: int = 100) -> str:
         )
     if n_outliers := int(np.count_nonzero(result.outliers)):
         culprits = [
-            f"row {result.table.rows[row]} ({wording.quoted(result.columns[feature])})"
-            for row, feature in result.culprits(_MOST_OUTLIERS)
+            f"row {result.prepared.rows[row]} ({wording.quoted(result.columns[feature])})"
+            for row, feature, _ in result.culprits(_MOST_OUTLIERS)
         ]
         culprits += [f"{n_outliers - len(culprits):,} more"] * (n_outliers > len(culprits))
         flagged = wording.count(n_outliers, "outlier")

@@ -2,8 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -48,6 +48,19 @@ class Column:
     strays: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))  # not numbers
     stray_texts: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     unit: str = ""  # that every number is written with
+    decimal: str = "."
+
+
+@dataclass(frozen=True)
+class Whole:
+    """What a sample knows of the table that it is from."""
+
+    n_rows: int
+    positions: np.ndarray  # of the sample's rows
+    lows: np.ndarray  # by slot
+    highs: np.ndarray
+    has_gaps: bool
+    read_parts: Callable[[], Iterator["Table"]]
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,7 @@ class Table:
     decimal: str = "."
     origin: os.stat_result | None = None  # of the file that was read
     name: str = ""  # of that file
+    whole: Whole | None = None  # where this is only a sample
     measured: frozenset[str] = frozenset()  # the columns known to be measurements
 
     def __len__(self) -> int:
@@ -67,6 +81,22 @@ class Table:
 
     def values(self, column: Column) -> np.ndarray:
         return np.ascontiguousarray(self.numbers[:, column.slot], np.float64)
+
+    def only(self, kept: np.ndarray) -> "Table":
+        places = np.cumsum(kept) - 1
+        columns = [
+            replace(
+                column,
+                texts=None if column.texts is None else column.texts.filter(pl.Series(kept)),
+                strays=places[column.strays[kept[column.strays]]],
+                stray_texts=column.stray_texts.filter(pl.Series(kept[column.strays])),
+            )
+            for column in self.columns
+        ]
+        n_kept = np.count_nonzero(kept)
+        is_start = 2 * n_kept > len(kept) and kept[:n_kept].all()
+        numbers = self.numbers[:n_kept] if is_start else self.numbers[kept]
+        return replace(self, columns=columns, numbers=numbers, rows=self.rows[kept])
 
     def as_text(self, column: Column) -> pl.Series:
         """Categories: without stray spaces, and null where empty."""
@@ -83,7 +113,10 @@ class Table:
             yield block.only(self.rows[at] == block.rows)
 
     def spelled(self, positions: np.ndarray, columns: list[Column]) -> dict[int, list[str]]:
-        """These rows' cells, as the source has them."""
+        """These rows' cells, as the source has them, unless it is too large to read again."""
+        if self.whole:
+            texts = [self.as_text(each)[positions].fill_null("") for each in columns]
+            return {row: cells for row, *cells in zip(positions.tolist(), *texts, strict=True)}
         wanted, found, done = np.unique(positions), dict[int, list[str]](), 0
         for block in self.blocks() if len(wanted) else ():
             own = wanted[(wanted >= done) & (wanted < done + len(block.rows))]

@@ -4,16 +4,18 @@ import codecs
 import datetime
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from .. import wording
 from ..files import TABLE_SUFFIXES, PathLike, replacing, require_suffix, require_writable
 from .reading.assembly import as_strings
+from .reading.spelling import Spelling
 from .reading.text import LINE, TextSource
 from .reading.typed import FrameSource
 from .table import Block, Column, Table, as_series
@@ -21,10 +23,12 @@ from .table import Block, Column, Table, as_series
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[-+].)"
 _PLAIN_NUMBER = r"^[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?$"
 _SPELLED_OUT = r"^\s*(?:[-+]?0[0-9]|\+|-?[0-9]{16,}\s*$)"  # a number would lose what it shows
+Added = Callable[[slice], list[pl.Series]]  # the new columns, for a span of the rows
+
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
-def write_table(path: PathLike, table: Table, added: list[pl.Series]) -> None:
+def write_table(path: PathLike, table: Table, added: Added) -> None:
     require_suffix(path, TABLE_SUFFIXES)
     require_writable(path, [table.origin])
     suffix = Path(path).suffix.lower()
@@ -32,22 +36,22 @@ def write_table(path: PathLike, table: Table, added: list[pl.Series]) -> None:
         if suffix == ".xlsx":
             _write_workbook(file, table, added)
         elif suffix == ".parquet":
-            typed_frame(table, added).write_parquet(file)
+            _write_parquet(file, table, added)
         else:
             _write_text(file, table, added, suffix)
 
 
-def as_frame(table: Table, added: list[pl.Series]) -> Any:
+def as_frame(table: Table, added: Added) -> Any:
     given = table.source.given if isinstance(table.source, FrameSource) else None
     if given is None:
         return typed_frame(table, added)
-    added = _with_free_names(table, added)
+    new = _with_free_names(table, added(slice(None)))
     if isinstance(given, pl.DataFrame):
-        return given.hstack(added)
+        return given.hstack(new)
     import pandas as pd
 
-    labels = pd.array(added[0].to_numpy(), "Int32") if added[0].has_nulls() else added[0].to_numpy()
-    return given.assign(**{each.name: each.to_numpy() for each in added} | {added[0].name: labels})
+    labels = pd.array(new[0].to_numpy(), "Int32") if new[0].has_nulls() else new[0].to_numpy()
+    return given.assign(**{each.name: each.to_numpy() for each in new} | {new[0].name: labels})
 
 
 def _with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:
@@ -58,23 +62,23 @@ def _with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:
     return [each.alias(free(each.name)) for each in added]
 
 
-def _header(table: Table, added: list[pl.Series]) -> list[str]:
+def _header(table: Table, added: Added) -> list[str]:
     return [
         *(table.source.header or (each.name for each in table.columns)),
-        *(s.name for s in _with_free_names(table, added)),
+        *(s.name for s in _with_free_names(table, added(slice(0)))),
     ]
 
 
 def _with_added(
-    table: Table, added: list[pl.Series], **options: bool
-) -> Iterator[tuple[Block, int, list[pl.Series]]]:
+    table: Table, added: Added, **options: bool
+) -> Iterator[tuple[Block, list[pl.Series]]]:
     done = 0
     for block in table.blocks(**options):
-        yield block, done, [each.slice(done, len(block.rows)) for each in added]
+        yield block, added(slice(done, done + len(block.rows)))
         done += len(block.rows)
 
 
-def _write_text(file: IO[bytes], table: Table, added: list[pl.Series], suffix: str) -> None:
+def _write_text(file: IO[bytes], table: Table, added: Added, suffix: str) -> None:
     source = table.source if isinstance(table.source, TextSource) else None
     mark, end, quoting, options = "\t" if suffix in (".tsv", ".tab") else ",", "\n", "necessary", {}
     if source:
@@ -110,7 +114,7 @@ def _write_text(file: IO[bytes], table: Table, added: list[pl.Series], suffix: s
         values = values.round_sig_figs(7)
         return values.cast(pl.String).str.replace(".", ",", literal=True) if has_comma else values
 
-    for block, _, own in _with_added(table, added, **options):
+    for block, own in _with_added(table, added, **options):
         is_lines = block.cells.columns == [LINE]
         write([*map(safe, block.cells), *map(spelled, own)], "never" if is_lines else quoting)
 
@@ -121,32 +125,58 @@ def _defused(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(is_formula.fill_null(False), texts)
 
 
-def _as_numbers(table: Table, column: Column, cells: pl.Series, done: int) -> np.ndarray | None:
+def _as_numbers(table: Table, column: Column, cells: pl.Series) -> np.ndarray | None:
     """Text as numbers, with NaN for what is none. None where that could lose something.
 
     A measurement's 1.50 is a number. Anywhere else it may be a version, as 0001 may be an ID.
     """
     if not isinstance(table.source, TextSource) or column.slot is None or column.unit:
         return None
-    values = table.numbers[done : done + len(cells), column.slot]
+    values = Spelling(column.decimal).parse(cells)[0]
     spelled = pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
     given = (
-        cells.str.strip_chars().str.replace(table.decimal, ".", literal=True).str.strip_suffix(".0")
+        cells.str.strip_chars()
+        .str.replace(column.decimal, ".", literal=True)
+        .str.strip_suffix(".0")
     )
     is_exact = column.name in table.measured or (spelled == given).all()
     is_spelled_out = cells.filter(spelled.is_not_null()).str.contains(_SPELLED_OUT).any()
     return values if is_exact and not is_spelled_out else None
 
 
-def typed_frame(table: Table, added: list[pl.Series]) -> pl.DataFrame:
-    whole, columns = pl.concat([block.cells for block in table.blocks()]), []
+def typed_frame(table: Table, added: Added) -> pl.DataFrame:
+    whole, columns = (
+        pl.concat([block.cells for block in table.blocks()], how="vertical_relaxed"),
+        [],
+    )
     for column, cells in zip(table.columns, whole, strict=True):
-        numbers = None if len(column.strays) else _as_numbers(table, column, cells, 0)
+        numbers = None if len(column.strays) else _as_numbers(table, column, cells)
         columns.append((cells if numbers is None else as_series(numbers)).alias(column.name))
-    return pl.DataFrame([*columns, *_with_free_names(table, added)])
+    return pl.DataFrame([*columns, *_with_free_names(table, added(slice(None)))])
 
 
-def _write_workbook(file: IO[bytes], table: Table, added: list[pl.Series]) -> None:
+def _write_parquet(file: IO[bytes], table: Table, added: Added) -> None:
+    if not table.whole:
+        typed_frame(table, added).write_parquet(file)
+        return
+
+    def typed(column: Column, cells: pl.Series) -> pl.Series:
+        """Every block must give the same types, so of text only measurements become numbers."""
+        if column.name in table.measured and cells.dtype == pl.String and not column.unit:
+            cells = pl.Series(Spelling(column.decimal).parse(cells)[0], nan_to_null=True)
+        return cells.alias(column.name)
+
+    def frames(*_: Any) -> Iterator[pl.DataFrame]:
+        for block, own in _with_added(table, added):
+            yield pl.DataFrame(
+                [*map(typed, table.columns, block.cells), *_with_free_names(table, own)]
+            )
+
+    schema = next(frames()).schema
+    register_io_source(frames, schema=schema).sink_parquet(file)
+
+
+def _write_workbook(file: IO[bytes], table: Table, added: Added) -> None:
     import xlsxwriter
 
     header = _header(table, added)
@@ -197,20 +227,20 @@ def _write_workbook(file: IO[bytes], table: Table, added: list[pl.Series]) -> No
                     write_text(row, at, str(getattr(cell, "value", cell)))
 
 
-def _workbook_rows(table: Table, added: list[pl.Series]) -> Iterator[tuple[Any, ...]]:
-    for block, done, own in _with_added(table, added):
+def _workbook_rows(table: Table, added: Added) -> Iterator[tuple[Any, ...]]:
+    for block, own in _with_added(table, added):
         if block.originals is not None:
             columns = list(zip(*block.originals, strict=True))
         else:
             columns = [
-                _workbook_cells(table, *pair, done)
+                _workbook_cells(table, *pair)
                 for pair in zip(table.columns, block.cells, strict=True)
             ]
         yield from zip(*columns, *(each.to_list() for each in own), strict=True)
 
 
-def _workbook_cells(table: Table, column: Column, cells: pl.Series, done: int) -> Any:
-    numbers = _as_numbers(table, column, cells, done)
+def _workbook_cells(table: Table, column: Column, cells: pl.Series) -> Any:
+    numbers = _as_numbers(table, column, cells)
     if numbers is None:
         return (cells.cast(pl.Float64) if cells.dtype.is_decimal() else cells).to_list()
     return [

@@ -1,17 +1,19 @@
 """From a source's blocks of cells to a `Table`."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 import polars as pl
 
 from ... import wording
 from ..table import Block, Column, Source, Table, unique_names
-from .margins import find_notes, find_totals
+from .margins import Margins
 from .options import Reading
 from .spelling import Marks, Spelling
-from .typed import FrameSource
+from .typed import FrameSource, ParquetSource
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 2000
 
@@ -59,39 +61,81 @@ def as_strings(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def assemble(
-    source: Source, options: Reading, decisions: list[str], separator: str | None = None
-) -> Table:
-    is_frame = isinstance(source, FrameSource)  # has no margins, and its rows must stay in line
-    growing, marks = list[_Growing](), Marks(options.decimal, options.known_decimal, separator)
-    rows, ragged, n_rows, n_empty = list[np.ndarray](), dict[int, int](), 0, 0
-    numbers = np.empty((0, 0))
-    for whole in source.blocks():
-        is_filled = np.ones(len(whole.rows), bool) if is_frame else _are_filled(whole)
-        block, ragged = whole.only(is_filled), ragged | whole.ragged
-        known = {at: values[is_filled] for at, values in whole.known.items()}
-        n_empty += len(is_filled) - len(block.rows)
-        if not len(block.rows):
-            continue
-        if not growing:
-            names = unique_names(source.header or [""] * block.cells.width)
-            growing = list(map(_Growing, names, _spellings(block.cells, known, names, marks)))
-        pairs, stop = enumerate(zip(growing, block.cells, strict=True)), n_rows + len(block.rows)
-        parsed = [column.add(cells, known.get(at), n_rows, marks) for at, (column, cells) in pairs]
-        parsed = [values for values in parsed if values is not None]
-        if stop > len(numbers):  # grown in place, since joining blocks would hold all twice
-            numbers.resize((stop + n_rows // 8, len(parsed)), refcheck=False)
-        numbers[n_rows:stop] = np.array(parsed).T if parsed else 0
-        rows.append(block.rows)
-        n_rows = stop
-    if not n_rows or not growing:
-        raise ValueError("The input has no data rows.")
+class Assembler:
+    """Reads a source once, as one table or, past a budget of bytes, as several."""
 
-    decisions = [*decisions, *marks.decisions()]
-    decisions += [f"Skipped {wording.count(n_empty, 'empty row')}."] * bool(n_empty)
-    numbers.resize((n_rows, numbers.shape[1]), refcheck=False)
-    table = Table(source, _columns(growing), numbers, np.concatenate(rows), decisions, marks.usual)
-    return table if is_frame else _without_margins(table, ragged)
+    def __init__(
+        self, source: Source, options: Reading, decisions: list[str], separator: str | None = None
+    ) -> None:
+        self._source, self._budget, self._decisions = source, options.budget, decisions
+        self._marks = Marks(options.decimal, options.known_decimal, separator)
+        self._is_typed = isinstance(source, FrameSource | ParquetSource)  # and so has no margins
+        self._margins, self._n_empty, self._growing = Margins(), 0, list[_Growing]()
+        self._begin()
+
+    def parts(self) -> Iterator[Table]:
+        blocks, limit = self._source.blocks(), (self._budget or np.inf) / 2
+        waiting = deque(islice(blocks, 2))  # so that the last part has more than its margins
+        while waiting:
+            self._add(waiting.popleft())
+            waiting.extend(islice(blocks, 1))
+            if self._size > limit and len(waiting) > 1:
+                yield self._part(is_last=False)
+                limit = (self._budget or 0) / 8
+        if not self._growing:
+            raise ValueError("The input has no data rows.")
+        if self._n_rows:
+            yield self._part(is_last=True)
+
+    def _begin(self) -> None:
+        self._growing = [_Growing(each.name, each.spelling) for each in self._growing]
+        self._rows, self._ragged, self._numbers = (
+            list[np.ndarray](),
+            dict[int, int](),
+            np.empty((0, 0)),
+        )
+        self._n_rows = self._size = 0
+
+    def _add(self, whole: Block) -> None:
+        is_filled = np.ones(len(whole.rows), bool) if self._is_typed else _are_filled(whole)
+        block, start = whole.only(is_filled), self._n_rows
+        known = {at: values[is_filled] for at, values in whole.known.items()}
+        self._ragged |= whole.ragged
+        self._n_empty += len(is_filled) - len(block.rows)
+        if not len(block.rows):
+            return
+        if not self._growing:
+            names = unique_names(self._source.header or [""] * block.cells.width)
+            self._growing = list(
+                map(_Growing, names, _spellings(block.cells, known, names, self._marks))
+            )
+        pairs, stop = (
+            enumerate(zip(self._growing, block.cells, strict=True)),
+            start + len(block.rows),
+        )
+        parsed = [
+            column.add(cells, known.get(at), start, self._marks) for at, (column, cells) in pairs
+        ]
+        parsed = [values for values in parsed if values is not None]
+        if stop > len(self._numbers):  # grown in place, since joining blocks would hold all twice
+            self._numbers.resize((stop + start // 8, len(parsed)), refcheck=False)
+        self._numbers[start:stop] = np.array(parsed).T if parsed else 0
+        self._rows.append(block.rows)
+        texts = (each.texts[-1] for each in self._growing if each.texts)
+        self._size += 8 * len(block.rows) * (len(parsed) + 1)
+        self._size += sum(16 * len(each) + int(each.estimated_size()) for each in texts)
+        self._n_rows = stop
+
+    def _part(self, is_last: bool) -> Table:
+        self._numbers.resize((self._n_rows, self._numbers.shape[1]), refcheck=False)
+        rows, columns = np.concatenate(self._rows), _columns(self._growing)
+        table = Table(self._source, columns, self._numbers, rows, [], self._marks.usual)
+        if not self._is_typed:
+            table = self._margins.removed_from(table, self._ragged, is_last)
+        empty = [f"Skipped {wording.count(self._n_empty, 'empty row')}."] * bool(self._n_empty)
+        self._begin()
+        decisions = [*self._decisions, *self._marks.decisions(), *empty, *self._margins.decisions()]
+        return replace(table, decisions=decisions)
 
 
 def _are_filled(block: Block) -> np.ndarray:
@@ -131,37 +175,6 @@ def _columns(growing: list[_Growing]) -> list[Column]:
             columns.append(Column(name, position, texts=pl.concat(column.texts)))
         else:
             strays = np.concatenate(column.strays), pl.concat(column.stray_texts)
-            columns.append(Column(name, position, next(slots), None, *strays, column.spelling.unit))
+            spelling = column.spelling.unit, column.spelling.decimal
+            columns.append(Column(name, position, next(slots), None, *strays, *spelling))
     return columns
-
-
-def _without_margins(table: Table, ragged: dict[int, int]) -> Table:
-    notes = find_notes(table, ragged)
-    totals = find_totals(table, len(table) - len(notes))
-    for what, found in ("totals", totals), ("a note below the data", notes):
-        if len(found):
-            table.decisions.append(f"Skipped {wording.row_numbers(table.rows[found])}: {what}.")
-    margins = np.concatenate([totals, notes])
-    for row in sorted(ragged.keys() - set(table.rows[margins].tolist()))[:1]:
-        raise ValueError(
-            f"Row {row} has {wording.count(ragged[row], 'cell')}, but the table has "
-            f"{wording.count(len(table.columns), 'column')}. Look there for a missing or extra "
-            "separator, or give --separator or --header."
-        )
-    if not len(margins):
-        return table
-    kept = np.ones(len(table), bool)
-    kept[margins] = False
-    places = np.cumsum(kept) - 1
-    columns = [
-        replace(
-            column,
-            texts=None if column.texts is None else column.texts.filter(pl.Series(kept)),
-            strays=places[column.strays[kept[column.strays]]],
-            stray_texts=column.stray_texts.filter(pl.Series(kept[column.strays])),
-        )
-        for column in table.columns
-    ]
-    numbers = table.numbers[: len(places) - len(margins)]
-    numbers = numbers if kept[: len(numbers)].all() else table.numbers[kept]
-    return replace(table, columns=columns, numbers=numbers, rows=table.rows[kept])

@@ -1,7 +1,10 @@
 """Rows that stand among the data without being data: totals, and notes below the table."""
 
+from typing import Any
+
 import numpy as np
 
+from ... import wording
 from ..table import Table
 
 _SUMS = (
@@ -15,7 +18,38 @@ _LAST_ROWS = 3
 _ROUNDING = 5e-3
 
 
-def find_notes(table: Table, ragged: dict[int, int]) -> np.ndarray:
+class Margins:
+    """Takes them out of a table's parts, one after another."""
+
+    def __init__(self) -> None:
+        self._totals, self._notes = list[int](), list[int]()
+        self._above: tuple[Any, int] = 0.0, 0  # the sums and the count of the earlier parts' rows
+
+    def removed_from(self, table: Table, ragged: dict[int, int], is_last: bool) -> Table:
+        notes = _find_notes(table, ragged) if is_last else np.empty(0, np.intp)
+        totals = _find_totals(table, len(table) - len(notes), is_last, *self._above)
+        self._totals += table.rows[totals].tolist()
+        self._notes += table.rows[notes].tolist()
+        for row in sorted(ragged.keys() - {*self._totals, *self._notes})[:1]:
+            raise ValueError(
+                f"Row {row} has {wording.count(ragged[row], 'cell')}, but the table has "
+                f"{wording.count(len(table.columns), 'column')}. Look there for a missing or extra "
+                "separator, or give --separator or --header."
+            )
+        if len(totals) or len(notes):
+            table = table.only(~np.isin(np.arange(len(table)), [*totals, *notes]))
+        if not is_last:
+            self._above = self._above[0] + _sums(table.numbers), self._above[1] + len(table)
+        return table
+
+    def decisions(self) -> list[str]:
+        kinds = {"totals": self._totals, "a note below the data": self._notes}
+        return [
+            f"Skipped {wording.row_numbers(rows)}: {what}." for what, rows in kinds.items() if rows
+        ]
+
+
+def _find_notes(table: Table, ragged: dict[int, int]) -> np.ndarray:
     """The last rows, where they hold only text in the first cell, and that is no row's name."""
     first, *others = table.columns
     start = len(table)
@@ -51,12 +85,13 @@ def _sums(numbers: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def find_totals(table: Table, stop: int) -> np.ndarray:
+def _find_totals(table: Table, stop: int, is_last: bool, above: Any, n_summed: int) -> np.ndarray:
     """Among the rows before `stop`. A label is not enough: a firm can be called Total."""
     summing, misplaced = _labelled(table, _SUM_LABEL)
     closing = set.union(*_labelled(table, _OTHER_LABEL))
+    end = stop if is_last else np.inf
     # "Average" is also a rating, so it counts only where nothing above the last rows has it.
-    closing = closing if min(closing, default=0) >= stop - _LAST_ROWS else set()
+    closing = closing if min(closing, default=0) >= end - _LAST_ROWS else set()
 
     def matches(row: int, *candidates: np.ndarray, rounding: float = _ROUNDING) -> tuple[int, int]:
         """How many of the row's values equal one candidate's, and how many it has."""
@@ -69,8 +104,8 @@ def find_totals(table: Table, stop: int) -> np.ndarray:
     totals: list[int] = []
     if 0 in summing | misplaced and stop > 2 and matches(0, _sums(table.numbers[1:stop]))[0]:
         totals.append(0)
-    whole = section = nothing = np.zeros(table.numbers.shape[1])
-    n_summed, start = 0, len(totals)
+    section = nothing = np.zeros(table.numbers.shape[1])
+    whole, start = nothing + above, len(totals)
     for row in sorted(
         each for each in {*summing, *misplaced, *closing, stop - 1} if 0 < each < stop
     ):
@@ -81,7 +116,7 @@ def find_totals(table: Table, stop: int) -> np.ndarray:
         elif row in summing:
             n_equal, n_set = matches(row, whole, section)
             is_total = 2 * n_equal > n_set or (
-                row >= stop - _LAST_ROWS and (n_equal > 0 or not n_set)
+                row >= end - _LAST_ROWS and (n_equal > 0 or not n_set)
             )
         elif row in closing:
             n_equal, n_set = matches(row, whole, whole / max(n_summed, 1))

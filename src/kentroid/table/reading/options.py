@@ -21,6 +21,7 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None  # its row, from 1; 0 for none
+    budget: int | None = None  # bytes, past which a file is read in parts
     # What a model knows of its own table, for where a new one leaves doubt.
     known_names: tuple[str, ...] = ()
     known_decimal: str | None = None

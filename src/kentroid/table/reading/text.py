@@ -112,6 +112,7 @@ class TextSource:
         try:
             with self._open_binary() as binary:
                 yield io.TextIOWrapper(binary, self.encoding, newline="")
+            self._open_binary().close()  # which refuses a file that has changed meanwhile
         except UnicodeError as error:
             raise ValueError(
                 f"The input is not {self.encoding} text throughout "

@@ -1,14 +1,16 @@
 """Sources whose columns have types: frames, Parquet and arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ...inputs import as_dense, as_matrix
+from ...inputs import as_bytes, as_dense, as_matrix
+from ...large.mapped import Watch, mapping_of
+from ...large.parquet import Parquet
 from ..table import Block, Column, Table, unique_names
 from .options import require_few_columns
 
@@ -42,18 +44,24 @@ class FrameSource:
             header, columns = [*map(str, keys), *header], [*map(_from_pandas, levels), *columns]
         return cls(header, pl.DataFrame({str(at): each for at, each in enumerate(columns)}), frame)
 
-    @classmethod
-    def of_parquet(cls, open_binary: Callable[[], IO[bytes]]) -> "FrameSource":
-        try:
-            with open_binary() as file:
-                frame = pl.read_parquet(file)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise ValueError(f"The Parquet file is damaged: {error}") from None
-        source = cls.of(frame)
-        return cls(source.header, source.cells)
-
     def blocks(self) -> Iterator[Block]:
         yield Block(self.cells, np.arange(1, self.cells.height + 1))
+
+
+class ParquetSource:
+    """Implements `Source`."""
+
+    def __init__(self, content: Path | bytes, budget: int | None) -> None:
+        self._parquet = Parquet(content, as_bytes(budget))
+        self.header = self._parquet.schema.names()
+        require_few_columns(len(self.header))
+
+    def blocks(self) -> Iterator[Block]:
+        done = 0
+        for frame in self._parquet.frames():
+            frame.columns = list(map(str, range(frame.width)))
+            yield Block(frame, np.arange(done + 1, done + frame.height + 1))
+            done += frame.height
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -85,8 +93,8 @@ class MatrixSource:
             yield Block(cells, np.arange(start + 1, start + len(part) + 1))
 
 
-def read_matrix(values: Any) -> Table:
-    """In place, so that a memory map is not loaded."""
+def matrix_parts(values: Any, budget: int | None) -> Iterator[Table]:
+    """In place, so that a memory map is not loaded. An array in memory is one part."""
     if not isinstance(values, np.ndarray):
         values = as_dense(as_matrix(values))
     if values.dtype.names:
@@ -96,12 +104,10 @@ def read_matrix(values: Any) -> Table:
     matrix = as_matrix(values[:, None] if values.ndim == 1 else values, "The array")
     require_few_columns(matrix.shape[1])
     columns = [Column(name, at, at) for at, name in enumerate(unique_names([""] * matrix.shape[1]))]
-    return Table(MatrixSource(matrix), columns, matrix, np.arange(1, len(matrix) + 1), [])
-
-
-def read_npy(content: Path | IO[bytes]) -> Table:
-    try:
-        values = np.load(content, mmap_mode="r" if isinstance(content, Path) else None)
-    except Exception as error:  # its header is Python source, which fails in many ways
-        raise ValueError(f"The .npy file is damaged, or holds more than numbers: {error}") from None
-    return read_matrix(values)
+    source, step, watch = MatrixSource(matrix), len(matrix), Watch(matrix)
+    if budget and mapping_of(matrix) is not None and matrix.size * 8 > budget // 2:
+        step = budget // (64 * matrix.shape[1]) + 1
+    for start in range(0, len(matrix), step):
+        watch.check()
+        part = matrix if step == len(matrix) else matrix[start : start + step]
+        yield Table(source, columns, part, np.arange(start + 1, start + len(part) + 1), [])

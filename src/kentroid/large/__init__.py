@@ -1,0 +1,1 @@
+"""Rows past memory: in a file, or in a Dask collection. Both are blocks with a map over them."""

@@ -1,0 +1,96 @@
+"""The store for a matrix that is mapped from a file, or must keep within a budget."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data import Data
+from ..data.loading import NO_COSINE, center_dtype, for_all_rows, space_of
+from ..data.rows import Rows
+from ..distance import Metric
+from .blocks import Recipe
+from .mapped import Watch
+
+# Blocks bound what is held for each row during one step. They need not bound the rows themselves,
+# which the system pages in and out, and few blocks mean few copies of the centres.
+BLOCK_ROWS = 1 << 22
+
+
+class FileStore:
+    """Implements `Store`, and `Runner` for its own data."""
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        metric: Metric,
+        threads: int,
+        weights: np.ndarray | None,
+        centers: np.ndarray | None,
+        budget: int,
+    ) -> None:
+        self._X, self._weights, self._budget, self._watch = X, weights, budget, Watch(X)
+        self.space = space_of(X, metric, weights, centers, is_embedded=False)
+        self._recipe = Recipe(self.space, threads)
+        self._rows: list[Rows] = []
+
+    def data(self, trim: float) -> Data:
+        shards, self._rows = [], []
+        for recipe, block, span in self._blocks():
+            share = self._budget * len(block) // len(self._X)
+            recipe = replace(recipe, trim=trim, budget=share)
+            self._rows.append(rows := recipe.rows(block))
+            if rows.n_rows:
+                shards.append(
+                    recipe.shard(rows, None if self._weights is None else self._weights[span])
+                )
+        if not any(each.weights is None or each.weights.any() for each in shards):
+            raise ValueError(NO_COSINE)
+        n_rows, dtype = sum(each.n_rows for each in shards), center_dtype(self._X.dtype)
+        facts = self.space, n_rows, self._rows[0].n_columns, dtype, self._recipe.threads, trim
+        return Data(shards, *facts, runner=self, budget=self._budget)
+
+    def map(
+        self,
+        shards: Sequence[Any],
+        task: Callable[..., Any],
+        arguments: Sequence[Any],
+        role: str | None,
+    ) -> list[Any]:
+        results = []
+        for at, each in enumerate(zip(shards, *arguments, strict=True)):
+            self._watch.check()
+            if role and at + 1 < len(shards):
+                start = shards[at + 1].rows.first_row
+                self._watch.read_ahead(self._X[start : start + BLOCK_ROWS], self._budget // 8)
+            results.append(task(*each))
+        self._watch.check()
+        return results
+
+    def labels(self, data: Data) -> np.ndarray:
+        out, shards = np.full(len(self._X), -1, np.int32), iter(data.shards)
+        for rows in self._rows:
+            if rows.n_rows:
+                own = for_all_rows(rows, next(shards).labels(), -1)
+                out[rows.first_row : rows.first_row + len(own)] = own
+        return out
+
+    def ask(self, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
+        if len(self._X) <= BLOCK_ROWS:
+            out = self._recipe.answer(self._X, question, fill)
+        else:
+            out = np.empty((len(self._X), *fill.shape), fill.dtype)
+            for recipe, block, span in self._blocks():
+                out[span] = recipe.answer(block, question, fill)
+        self._watch.check()
+        return out
+
+    def close(self) -> None:
+        pass
+
+    def _blocks(self) -> Iterator[tuple[Recipe, np.ndarray, slice]]:
+        for start in range(0, len(self._X), BLOCK_ROWS):
+            self._watch.check()
+            span = slice(start, start + BLOCK_ROWS)
+            yield replace(self._recipe, first_row=start), self._X[span], span

@@ -1,0 +1,111 @@
+"""Prepares all of a table's rows, part by part. Those of a large one end up in mapped files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import wording
+from ..inputs import as_weights
+from ..large.mapped import Spill
+from ..model import Model
+from ..threads import count_threads
+from .preparation import Preparation
+from .reading.typed import MatrixSource
+from .table import Column, Table
+
+_JUDGED_ROWS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Prepared:
+    X: np.ndarray  # only the rows that are placed
+    is_placed: np.ndarray
+    rows: np.ndarray  # each row's number in the source
+    extras: list[np.ndarray]  # by row
+    decisions: list[str]
+
+    def require_rows(self, k: int) -> None:
+        if len(self.X) < k:
+            rows = wording.count(len(self.X), "row")
+            raise ValueError(f"-k is {k}, but only {rows} can be grouped.")
+
+
+def _spill(table: Table) -> Spill:
+    return Spill(0 if table.whole else None)
+
+
+def prepare(
+    table: Table,
+    preparation: Preparation,
+    columns: list[Column],
+    *extras: Callable[[Table], np.ndarray],
+) -> Prepared:
+    """Each of the `extras` gives one more value for each row of a part."""
+    source, whole = table.source, table.whole
+    is_complete = whole is not None and not whole.has_gaps and isinstance(source, MatrixSource)
+    is_ready = is_complete and preparation.changes_nothing(table, columns)
+    points, by_row = _spill(table), [_spill(table) for _ in range(2 + len(extras))]
+    n_filled = np.zeros(len(columns), np.intp)
+    for part in whole.read_parts() if whole else [table]:
+        is_placed = np.ones(len(part), bool)
+        if not is_ready:
+            X, is_placed, more = preparation.apply(
+                part, [part.columns[c.position] for c in columns]
+            )
+            points.append(X.astype(np.float64, copy=False) if whole else X)
+            n_filled += more
+        values = is_placed, part.rows, *(extra(part) for extra in extras)
+        for spill, own in zip(by_row, values, strict=True):
+            spill.append(own)
+    is_placed, rows, *found = (spill.finish() for spill in by_row)
+
+    decisions = []
+    if n_filled.any():
+        cells = wording.count(int(n_filled.sum()), "missing cell")
+        where = (
+            f"{wording.quoted(c.name)} ({n:,})" for c, n in zip(columns, n_filled, strict=True) if n
+        )
+        decisions.append(f"Filled {cells} with the column's median: {wording.listing(where)}.")
+    if len(lost := rows[~is_placed]):
+        decisions.append(
+            f"Left {wording.count(len(lost), 'row')} unassigned, for lack of measurements: "
+            f"{wording.row_numbers(lost)}."
+        )
+    X = source.matrix if is_ready and isinstance(source, MatrixSource) else points.finish()
+    return Prepared(X, is_placed, rows, found, decisions)
+
+
+def fit_weights(table: Table, prepared: Prepared, is_wild: np.ndarray) -> np.ndarray | None:
+    """For the rows that are placed: the second of the extras, if any, and 0 for a wild row."""
+    given, spill = prepared.extras[1:], _spill(table)
+    if not given and not is_wild.any():
+        return None
+    for start in range(0, len(is_wild), _JUDGED_ROWS):
+        span = slice(start, start + _JUDGED_ROWS)
+        weights = np.where(is_wild[span], 0.0, given[0][span] if given else 1)
+        spill.append(weights[prepared.is_placed[span]])
+    return as_weights(spill.finish(), len(prepared.X))
+
+
+def judge(
+    table: Table, prepared: Prepared, model: Model, device: Any, is_wild: np.ndarray | None = None
+) -> tuple[np.ndarray, ...]:
+    """Every row's label, cost and whether it is an outlier, and the groups' sizes."""
+    spills, where = [_spill(table) for _ in range(3)], (count_threads(None), device)
+    sizes, done = np.zeros(len(model.centers) + 1, np.intp), 0
+    for start in range(0, len(prepared.rows), _JUDGED_ROWS):
+        span = slice(start, start + _JUDGED_ROWS)
+        is_placed = prepared.is_placed[span]
+        n, X = len(is_placed), prepared.X[done : done + np.count_nonzero(is_placed)]
+        labels, costs, outliers = np.full(n, -1, np.int32), np.full(n, np.nan), np.zeros(n, bool)
+        if len(X):
+            labels[is_placed], costs[is_placed] = model.predict(X, *where), model.costs(X, *where)
+            outliers[is_placed] = model.knows_outliers and model.outliers(X, *where)
+        if is_wild is not None:
+            outliers |= is_wild[span] & is_placed
+        for spill, own in zip(spills, (labels, costs, outliers), strict=True):
+            spill.append(own)
+        sizes, done = sizes + np.bincount(labels + 1, minlength=len(sizes)), done + len(X)
+    return *(spill.finish() for spill in spills), sizes[1:]
