@@ -58,7 +58,7 @@ def main():
 
     print("| Run | Seconds | Iterations | Cost |\n|---|---|---|---|")
     for name, (seconds, model) in found.items():
-        cost = cost_of(Job(X, k), model.cluster_centers_)
+        cost = cost_of(Job(X, k, X[:k], ITERATIONS, 0), model.cluster_centers_)
         print(f"| {name} | {seconds:.2f} | {model.n_iter_} | {cost:.7g} |")
     overhead = (more[0] - few[0]) / (more[1].n_iter_ - few[1].n_iter_)
     totals = in_memory(X[:999], None, 1).assign(X[:k])
