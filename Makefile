@@ -11,7 +11,7 @@ test: .venv/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n logical --maxprocesses 4
 
 # On a GPU where there is one, and otherwise in Triton's interpreter.
 test-gpu: .venv/test-gpu.installed

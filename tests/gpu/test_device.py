@@ -163,11 +163,11 @@ def test_more_than_two_billion_values_and_32768_centres():
         assert torch.equal(model.labels_[-3000:].long(), gaps.argmin(1))
 
 
-@pytest.mark.parametrize("capability", [80, 90])
-def test_every_kernel_compiles(python, tmp_path, capability):
+def test_every_kernel_compiles(python, tmp_path):
     script = Path(__file__).with_name("compile_kernels.py")
+    source = [path.read_text() for path in Path(transfer.__file__).parent.glob("kernels/*.py")]
     python(script, tmp_path / "launches", TRITON_INTERPRET="1")
-    done = python(script, tmp_path / "launches", capability, TRITON_INTERPRET="0")
-    source = (path.read_text() for path in Path(transfer.__file__).parent.glob("kernels/*.py"))
-    compiled = {line.split()[0] for line in done.stdout.splitlines()}
-    assert len(compiled) == sum(text.count("\n@kernel\n") for text in source)
+    for capability in 80, 90:
+        done = python(script, tmp_path / "launches", capability, TRITON_INTERPRET="0")
+        compiled = {line.split()[0] for line in done.stdout.splitlines()}
+        assert len(compiled) == sum(text.count("\n@kernel\n") for text in source)

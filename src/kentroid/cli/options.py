@@ -21,7 +21,7 @@ def _choice(panel: str, help: str) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        help="CSV or other text, xlsx, xls, ods, .npy, Parquet or a folder of it; - for standard input.",
+        help="Text, xlsx, xls, ods, .npy, Parquet or a folder of it; - for standard input.",
         show_default=False,
     ),
 ]

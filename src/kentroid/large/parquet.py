@@ -95,7 +95,8 @@ def _as_columns(column: pl.Series, first_row: int) -> np.ndarray:
         width = lengths[0]
         for row in (lengths != max(width, 1)).arg_true().head(1):
             raise ValueError(
-                f"Column {column.name!r} has {lengths[row]} values in row {first_row + row}, unlike the others."
+                f"Column {column.name!r} has {lengths[row]} values in row {first_row + row}, "
+                "unlike the others."
             )
         column = column.explode()
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):

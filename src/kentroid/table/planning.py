@@ -113,8 +113,8 @@ def make_plan(
     preparation = Preparation([features[each.name] for each in chosen])
     if table.whole:
         decisions.append(
-            f"Read the file in parts, and judged and described its columns by {len(table):,} of the "
-            "rows (--memory)."
+            f"Read the file in parts, and judged and described its columns by {len(table):,} "
+            "of the rows (--memory)."
         )
     return Plan(preparation, chosen, roles, weighting, fences, decisions)
 
