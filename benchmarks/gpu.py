@@ -14,6 +14,7 @@ import torch
 
 from kentroid import KMeans, fit
 from kentroid.inputs import as_generator, as_matrix
+from kentroid.problem import Problem, Settings
 from kentroid.threads import count_threads
 
 SHAPES = {"128": (10**6, 128, 1024), "768": (10**6, 768, 4096), "32": (10**7, 32, 256)}
@@ -87,14 +88,14 @@ def time_kentroid(X, k, **params):
 
 def time_to_reach(X, k, cost):
     """Until a default fit first has centres of at most this cost on all rows."""
-    settings, times = fit.Settings(k), []
+    settings, times = Settings(k), []
 
     def note(n_iter, reached, n_changed):
         times.append((reached > cost, time.perf_counter() - start))
 
     torch.cuda.synchronize()
     start = time.perf_counter()
-    problem = fit.Problem.to_fit(as_matrix(X, gpu=True), None, settings, count_threads(None))
+    problem = Problem.to_fit(as_matrix(X, gpu=True), None, settings, count_threads(None))
     fit.fit(problem, settings, as_generator(0), note)
     is_above, seconds = min(times)
     return math.inf if is_above else seconds

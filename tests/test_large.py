@@ -20,6 +20,7 @@ from oracle import assert_exact, blobs, same_groups
 from kentroid import KMeans, MiniBatchKMeans, choose_k, cluster_table, fit, metrics
 from kentroid.data import Data
 from kentroid.large import file, mapped, worker
+from kentroid.problem import Problem, Settings
 from kentroid.seeding import STARTS
 from kentroid.table.reading import text
 
@@ -144,9 +145,9 @@ def test_dask_frames_of_unknown_size_get_lazy_answers():
 
 def fit_while(source, disturb, journal_path=None, **params):
     """Call `disturb(n_iter)` after each iteration."""
-    settings, rng = fit.Settings(7, memory="100kB", **params), np.random.default_rng(0)
+    settings, rng = Settings(7, memory="100kB", **params), np.random.default_rng(0)
     with (
-        fit.Problem.to_fit(source, None, settings, 1) as problem,
+        Problem.to_fit(source, None, settings, 1) as problem,
         fit.checkpointing(journal_path, problem, settings, rng) as journal,
     ):
         return fit.fit(problem, settings, rng, lambda n_iter, *_: disturb(n_iter), journal)

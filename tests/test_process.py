@@ -113,8 +113,8 @@ def test_heavy_libraries_load_only_on_use(python):
 LAYERS = [
     "kernels", "threads", "wording", "files", "inputs", "distance", "data", "gpu", "large",
     "stores", "outliers", "model", "saving", "lloyd", "checkpoint", "merging", "seeding", "search",
-    "scores", "metrics", "selection", "shapes", "fit", "variants", "progress", "estimators", "plot",
-    "pages", "table", "places", "api", "cli", "__init__", "__main__",
+    "scores", "metrics", "selection", "shapes", "problem", "fit", "variants", "progress",
+    "estimators", "plot", "pages", "table", "places", "api", "cli", "__init__", "__main__",
 ]  # fmt: skip
 
 

@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from kentroid import KMeans, cluster_table
-from kentroid.table import writing
+from kentroid.table.writing import workbook
 
 
 @pytest.fixture
@@ -265,7 +265,7 @@ def test_nothing_is_lost_in_writing(tmp_path, monkeypatch):
     out.write_text("before")
     out.chmod(0o600)
     with monkeypatch.context() as patch, pytest.raises(ValueError, match="workbook's limit is 3"):
-        patch.setattr(writing, "_SHEET_CHARACTERS", 3)
+        patch.setattr(workbook, "_SHEET_CHARACTERS", 3)
         result.write(out)
     assert (out.read_text(), len(list(tmp_path.iterdir()))) == ("before", 3)
     result.write(out)

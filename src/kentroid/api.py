@@ -9,6 +9,7 @@ import numpy as np
 from . import fit
 from .files import PathLike
 from .inputs import as_dense, as_generator, as_matrix, as_weights, require_integer
+from .problem import Problem, Settings
 from .saving import read_model, refusing_damage
 from .seeding.plusplus import plusplus_rows
 from .selection import Choice
@@ -54,7 +55,7 @@ def steps(
     centres at its `start`. The parameters are those of `KMeans`.
     """
     X = as_matrix(X, gpu=True)
-    settings = fit.Settings(k, init, max_iter=max_iter, tol=0)
+    settings = Settings(k, init, max_iter=max_iter, tol=0)
     return fit.iterate(_problem(X, sample_weight, settings), settings, as_generator(random_state))
 
 
@@ -80,7 +81,7 @@ def kmeans_plusplus(
             f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length "
             f"of n_samples {X.shape[0]}."
         )
-    data = _problem(X, sample_weight, fit.Settings(n_clusters)).data
+    data = _problem(X, sample_weight, Settings(n_clusters)).data
     _, indices = plusplus_rows(data, int(n_clusters), as_generator(random_state), n_local_trials)
     return as_dense(X[indices]).astype(data.center_dtype), indices
 
@@ -98,6 +99,6 @@ def load(path: PathLike) -> Any:
         return from_saved(saved)
 
 
-def _problem(X: Any, sample_weight: Any, settings: fit.Settings) -> fit.Problem:
+def _problem(X: Any, sample_weight: Any, settings: Settings) -> Problem:
     weights = as_weights(sample_weight, X.shape[0])
-    return fit.Problem.to_fit(X, weights, settings, count_threads(None))
+    return Problem.to_fit(X, weights, settings, count_threads(None))

@@ -10,71 +10,23 @@ import numpy as np
 from . import lloyd
 from .checkpoint import Checkpoint
 from .data import Data, Totals
-from .data.memory import MemoryShard
-from .distance import Metric
 from .files import PathLike
 from .inputs import (
     as_answer,
     as_centers,
     as_dense,
     is_lazy,
-    require_choice,
     require_finite,
-    require_integer,
-    require_number,
 )
 from .model import Model
 from .outliers import Spread
+from .problem import Problem, Settings
 from .search import EFFORTS, search
 from .search.inliers import rough_inliers
 from .seeding import STARTS, Canopy, Start
 from .selection import Choice, choose
-from .stores import Store, open_store
 
 Progress = Callable[[int, float, int], None]  # iterations so far, the cost, rows that moved
-
-
-@dataclass(frozen=True)
-class Settings:
-    n_clusters: int
-    init: Any = "k-means++"
-    n_init: int | str = "auto"
-    max_iter: int = 300
-    tol: float = 1e-4
-    effort: str = "auto"
-    metric: Any = "euclidean"
-    trim: float = 0
-    device: Any = None
-    memory: Any = None
-
-    def __post_init__(self) -> None:
-        require_integer("n_clusters", self.n_clusters, 1)
-        require_integer("max_iter", self.max_iter, 1)
-        if self.n_init != "auto":
-            require_integer("n_init", self.n_init, 1)
-        if isinstance(self.init, str):
-            require_choice("init", self.init, STARTS)
-        require_choice("effort", self.effort, ("auto", "plain", *EFFORTS))
-        require_number("tol", self.tol)
-        require_number("trim", self.trim, below=1)
-
-    @property
-    def has_given_centers(self) -> bool:
-        return not (isinstance(self.init, str | Canopy) or callable(self.init))
-
-    @property
-    def is_plain(self) -> bool:
-        if self.effort == "auto":
-            return not isinstance(self.init, str | Canopy)
-        return self.effort == "plain"
-
-    @property
-    def n_starts(self) -> int:
-        if self.has_given_centers:
-            return 1
-        if self.n_init != "auto":
-            return int(self.n_init)
-        return 10 if self.is_plain and (self.init == "random" or callable(self.init)) else 1
 
 
 @dataclass(frozen=True)
@@ -97,67 +49,6 @@ class Step:
     inertia: float  # the cost of these labels and centres
     n_changed: int  # rows whose label differs from the step before; at first, all
     start: np.ndarray  # the centres that the rows were assigned to
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A user's rows, and the data that the algorithms see of them."""
-
-    X: Any
-    weights: np.ndarray | None
-    store: Store
-    data: Data
-
-    @classmethod
-    def of(
-        cls,
-        X: Any,
-        weights: np.ndarray | None,
-        settings: Settings,
-        threads: int,
-        centers: np.ndarray | None = None,
-    ) -> "Problem":
-        store = open_store(
-            X,
-            Metric.of(settings.metric),
-            threads,
-            weights,
-            centers,
-            settings.device,
-            settings.memory,
-        )
-        return cls(X, weights, store, store.data(settings.trim))
-
-    @classmethod
-    def to_fit(
-        cls, X: Any, weights: np.ndarray | None, settings: Settings, threads: int
-    ) -> "Problem":
-        def require_rows(n_rows: float) -> None:
-            if n_rows < settings.n_clusters:
-                raise ValueError(
-                    f"n_samples={n_rows} should be >= n_clusters={settings.n_clusters}."
-                )
-
-        require_rows(X.shape[0])
-        problem = cls.of(X, weights, settings, threads)
-        require_rows(getattr(problem.store, "n_rows", np.inf))  # a Dask array may learn it only now
-        return problem
-
-    def __enter__(self) -> "Problem":
-        return self
-
-    def __exit__(self, *_: Any) -> None:
-        self.store.close()
-
-    def as_given(self, part: MemoryShard) -> Any:
-        """The rows of a part of the data, as the user would recognise them."""
-        positions = np.arange(part.rows.n_rows)
-        if part.rows.X is self.X:
-            return self.X[part.rows.in_matrix(positions)]
-        return self.data.space.leave(part.rows.take(positions), self.data.center_dtype)
-
-    def labels(self) -> np.ndarray:
-        return self.store.labels(self.data)
 
 
 @contextmanager

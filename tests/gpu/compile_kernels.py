@@ -38,6 +38,11 @@ def record():
         model = KMeans(65, init=X[:65], metric="cosine", max_iter=2, device="cuda").fit(X)
         model.transform(X)
         best_partners(DeviceArray(torch.tensor(X).double()), np.ones(100), np.zeros(d))
+    launching._is_roomy = lambda device: True
+    for name, tiles in ("screen", launching.screening_all), ("survey", launching.surveying):
+        key = next(key for key in launches if key[1:3] == (name, d))
+        args, constants = launches[key]
+        launches[*key, "roomy"] = args, constants | tiles.__wrapped__(d, None)
     return launches
 
 
@@ -48,11 +53,12 @@ def compile_for(capability, launches):
         get_current_target=lambda: GPUTarget("cuda", capability, 32),
     )
     triton.runtime.driver.set_active(driver)
-    for (module, name, *_), (args, constants) in launches.items():
+    for (module, name, *rest), (args, constants) in launches.items():
         kernel = getattr(importlib.import_module(module), name)
         compiled = kernel.warmup(*args, grid=(1,), enable_fp_fusion=False, **constants)
         assert compiled.asm["cubin"]
-        assert compiled.metadata.shared <= SMALLEST_SHARED_MEMORY, (name, constants)
+        most = launching.ROOMY_BYTES if "roomy" in rest else SMALLEST_SHARED_MEMORY
+        assert compiled.metadata.shared <= most, (name, constants)
         print(name, constants, compiled.metadata.shared)
 
 

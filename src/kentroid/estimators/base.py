@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..distance import Metric
 from ..files import PathLike
-from ..fit import Problem, Result, Settings
+from ..fit import Result
 from ..inputs import (
     BadValueError,
     as_answer,
@@ -29,6 +29,7 @@ from ..inputs import (
     is_on_device,
 )
 from ..model import Model
+from ..problem import Problem, Settings
 from ..saving import write_model
 from ..stores import open_rows
 from ..threads import count_threads

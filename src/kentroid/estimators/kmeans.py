@@ -6,6 +6,7 @@ from typing import Any, Self
 from .. import fit
 from ..data.loading import center_dtype
 from ..inputs import as_centers, as_dense, as_generator, require_choice
+from ..problem import Settings
 from ..progress import progress_bar
 from .base import CenterEstimator
 
@@ -113,7 +114,7 @@ class KMeans(CenterEstimator):
         """`choosing` is k_min, k_max and the method."""
         require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         k: Any = 1 if self.n_clusters == "auto" else self.n_clusters
-        settings = fit.Settings(
+        settings = Settings(
             k,
             self.init,
             self.n_init,

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import fit
-from ..fit import Problem
 from ..inputs import as_generator, as_weights, require_integer, require_number
 from ..model import Model
+from ..problem import Problem
 from ..progress import progress_bar
 from ..threads import count_threads
 from ..variants.minibatch import Batching, Running, begin, descend

@@ -7,6 +7,7 @@ import torch
 
 PAD = 256  # rows and centres are padded to whole tiles of any kernel
 READ_VALUES = 1024  # that a program reads as float64 at once
+ROOMY_BYTES = 150_000  # of shared memory, for the widest tiles
 
 Grid = int | tuple[int, int]
 
@@ -85,10 +86,9 @@ def _tiles(rows: int, centers: int, warps: int, stages: int) -> dict[str, int]:
 
 @cache
 def _is_roomy(device: torch.device) -> bool:
-    """Whether a program may have the 144 KB of shared memory that the widest tiles need."""
     if device.type == "cpu":
         return False
-    return torch.cuda.get_device_properties(device).shared_memory_per_block_optin >= 150_000
+    return torch.cuda.get_device_properties(device).shared_memory_per_block_optin >= ROOMY_BYTES
 
 
 @cache

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 from .. import fit
 from ..distance import Metric
 from ..inputs import as_generator
+from ..problem import Problem, Settings
 from ..threads import count_threads
 
 SPHERE = Metric("haversine")
@@ -34,8 +35,8 @@ def gaps_of_remote(points: np.ndarray) -> np.ndarray:
 
 def k_stops(degrees: np.ndarray, k: int, seed: int) -> np.ndarray:
     """In each of k-means' groups, the place nearest the centre."""
-    settings = fit.Settings(k, metric="haversine")
-    problem = fit.Problem.to_fit(degrees, None, settings, count_threads(None))
+    settings = Settings(k, metric="haversine")
+    problem = Problem.to_fit(degrees, None, settings, count_threads(None))
     result = fit.fit(problem, settings, as_generator(seed))
     if result.n_occupied < k:
         raise ValueError(f"-k is {k}, but there are only {result.n_occupied} different places.")

@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -28,6 +29,14 @@ class _Frame:
     centers: int  # twice the step, and 1 more once they have moved
 
 
+class _Scene(NamedTuple):
+    points: np.ndarray
+    labels: list[np.ndarray]
+    centers: np.ndarray
+    frames: list[_Frame]
+    titles: list[str]
+
+
 def write_animation(lesson: Lesson, path: PathLike) -> None:
     require_suffix(path, (*PAGE_SUFFIXES, ".gif"))
     is_gif = Path(path).suffix.lower() == ".gif"
@@ -45,19 +54,15 @@ def write_animation(lesson: Lesson, path: PathLike) -> None:
     names = [each.name for each in lesson.preparation.features]
     project = Projection.of(rows.astype(float), names if len(names) == rows.shape[1] else None)
     centers = np.array([project(each) for step in steps for each in (step.start, step.centers)])
-    scene = project(rows), [step.labels for step in steps], centers, frames, project.titles
-    (_write_gif if is_gif else _write_page)(path, lesson, *scene)
+    scene = _Scene(project(rows), [step.labels for step in steps], centers, frames, project.titles)
+    if is_gif:
+        _write_gif(path, scene)
+    else:
+        _write_page(path, lesson, scene)
 
 
-def _write_page(
-    path: PathLike,
-    lesson: Lesson,
-    points: np.ndarray,
-    labels: list[np.ndarray],
-    centers: np.ndarray,
-    frames: list[_Frame],
-    titles: list[str],
-) -> None:
+def _write_page(path: PathLike, lesson: Lesson, scene: _Scene) -> None:
+    points, labels, centers, frames, titles = scene
     everything = np.concatenate([points, *centers])
     low, high = everything.min(axis=0), everything.max(axis=0)
     # One scale for both axes, so that the nearest centre also looks nearest.
@@ -79,15 +84,8 @@ def _write_page(
     pages.write_page(path, "k-means, step by step", fragment)
 
 
-def _write_gif(
-    path: PathLike,
-    lesson: Lesson,
-    points: np.ndarray,
-    labels: list[np.ndarray],
-    centers: np.ndarray,
-    frames: list[_Frame],
-    titles: list[str],
-) -> None:
+def _write_gif(path: PathLike, scene: _Scene) -> None:
+    points, labels, centers, frames, titles = scene
     figure, images = Figure((6, 5), dpi=100), []
     canvas, ax = (
         FigureCanvasAgg(figure),

@@ -13,6 +13,7 @@ from ..distance import NAMES
 from ..files import PathLike
 from ..inputs import as_bytes, as_generator, require_choice, require_integer
 from ..model import Model
+from ..problem import Problem, Settings
 from ..seeding import STARTS
 from ..selection import Choice, choose
 from ..threads import count_threads
@@ -87,21 +88,21 @@ class Method:
             tree = replace(tree, labels=np.append(np.argsort(order), -1)[tree.labels])
         return Fitted(model.reordered(order), choice, tree)
 
-    def _settings(self) -> fit.Settings:
-        return fit.Settings(
+    def _settings(self) -> Settings:
+        return Settings(
             self.k or 1, self.init or "k-means++", effort=self.effort, metric=self.metric,
             trim=self.trim, device=self.device, memory=self.memory,
         )  # fmt: skip
 
     @contextmanager
-    def _problem(self, X: Any, weights: Any) -> Iterator[fit.Problem]:
+    def _problem(self, X: Any, weights: Any) -> Iterator[Problem]:
         with ExitStack() as stack:
             if self.scheduler:
                 from ..large.cluster import connect, send
 
                 client = stack.enter_context(connect(self.scheduler))
                 X, weights = send(client, X), None if weights is None else send(client, weights)
-            problem = fit.Problem.to_fit(X, weights, self._settings(), count_threads(None))
+            problem = Problem.to_fit(X, weights, self._settings(), count_threads(None))
             yield stack.enter_context(problem)
 
     def _variant(self, k: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:

@@ -11,6 +11,7 @@ from .. import fit, wording
 from ..data.shard import scattered_positions
 from ..inputs import as_generator, require_choice
 from ..model import Model
+from ..problem import Problem, Settings
 from ..seeding import STARTS
 from ..threads import count_threads
 from .gathering import Prepared, prepare
@@ -147,16 +148,16 @@ def step_through(
     prepared = prepare(table, plan.preparation, plan.columns)
     X, threads = prepared.X, count_threads(None)
     prepared.require_rows(k)
-    settings = fit.Settings(k, _start(init, k, table, plan.preparation, prepared), tol=0)
+    settings = Settings(k, _start(init, k, table, plan.preparation, prepared), tol=0)
     problem, shown = (
-        fit.Problem.to_fit(X, None, settings, threads),
+        Problem.to_fit(X, None, settings, threads),
         scattered_positions(len(X), _SHOWN_ROWS),
     )
     steps, sizes = [], []
     for step in fit.iterate(problem, settings, as_generator(seed)):
         steps.append(replace(step, labels=step.labels[shown]))
         sizes.append(np.bincount(step.labels, minlength=k))
-    best = fit.fit(problem, fit.Settings(k), as_generator(seed)).inertia
+    best = fit.fit(problem, Settings(k), as_generator(seed)).inertia
     decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
     decisions.append(f"Started from {wording.quoted(init)} (--init), with seed {seed} (--seed).")
     return Lesson(table, plan.preparation, prepared, shown, steps, sizes, best, decisions)

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import lloyd
 from ..data import Data, Totals
-from ..fit import Settings
+from ..problem import Settings
 from ..search import EFFORTS, search
 from ..seeding import Start
 
