@@ -123,6 +123,12 @@ def test_bad_values_are_located(far, metric):
         KMeans(3, metric=metric, memory="100kB").fit(far(rows))
 
 
+def test_repeated_rows_beside_an_empty_chunk():
+    rows = np.r_[np.zeros((39_998, 2)), [[1, 2], [5, 5]]]
+    model = KMeans(3).fit(da.from_array(rows, ((7000, 0, 33_000), 2)))
+    assert sorted(model.cluster_sizes_) == [1, 1, 39_998]
+
+
 def test_dask_frames_of_unknown_size_get_lazy_answers():
     frame = pd.DataFrame(X, columns=list("abcd")).assign(w=WEIGHTS)
     lazy = dd.from_pandas(frame, npartitions=4)

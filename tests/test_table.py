@@ -164,6 +164,11 @@ def test_wild_rows_are_flagged_and_take_over_nothing(shoppers):
     assert cluster_table(shoppers, 3, keep_wild=True).sizes.tolist() == [198, 1, 1]
 
 
+def test_a_rare_value_takes_over_nothing(shoppers):
+    result = cluster_table(shoppers.assign(rare=np.r_[5, np.zeros(199)]))
+    assert result.sizes.tolist() == [100, 60, 40] and result.outliers[0]
+
+
 def test_weights_are_repeats(shoppers):
     weights = SMALL - 1
     weighted = cluster_table(shoppers.assign(n=weights), 3, weights="N")

@@ -1,6 +1,7 @@
 """Checks on what users pass in, with messages that name the cause."""
 
 import numbers
+import os
 import re
 import sys
 from importlib.util import find_spec
@@ -100,6 +101,8 @@ def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
         return _as_csr(X, name)
     if _is_cuda(X):
         return _as_device_matrix(X, name, gpu)
+    if isinstance(X, str | os.PathLike):
+        raise ValueError(f"{name} is a path, and this takes rows. Open a .npy file with np.load.")
     X = _from_tensor(X)
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
         row, column = np.argwhere(X.mask)[0]

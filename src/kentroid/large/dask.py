@@ -86,7 +86,9 @@ class DaskStore:
             self.n_rows = len(X)
             if not len(X):
                 raise ValueError("X has no rows.")
-            self.space = space_of(self._X, metric, None, None, is_embedded=False)
+            # Dask's reductions fail on an empty chunk.
+            filled = self._X.blocks[np.flatnonzero(X.chunks[0]).tolist()]
+            self.space = space_of(filled, metric, None, None, is_embedded=False)
         else:  # nothing may be computed yet
             self._X, self.space = X, space_of(centers, metric, None, None, is_embedded=False)
 

@@ -22,7 +22,9 @@ _CORE, _ZOOM = 0.75, 2.2  # a second map shows this share of the places, if so m
 
 
 def title(trip: Trip) -> str:
-    return f"{wording.count(len(trip.table), 'place')}, {wording.count(len(trip.stops), 'stop')}"
+    n_grouped, places = np.count_nonzero(trip.labels >= 0), wording.count(len(trip.table), "place")
+    part = f"{n_grouped:,} of " * bool(n_grouped < len(trip.table))
+    return f"{part}{places}, {wording.count(len(trip.stops), 'stop')}"
 
 
 def summarize(trip: Trip, width: int) -> str:

@@ -26,7 +26,7 @@ _CANVAS, _MARGIN = np.array([500, 400]), 28
 class _Frame:
     caption: str
     labels: int  # the step that they are from, or -1
-    centers: int  # twice the step, and 1 more once they have moved
+    centers: int  # twice the step, and 1 more once they have moved; the start comes last
 
 
 class _Scene(NamedTuple):
@@ -42,7 +42,11 @@ def write_animation(lesson: Lesson, path: PathLike) -> None:
     is_gif = Path(path).suffix.lower() == ".gif"
     most, n_steps = _GIF_STEPS if is_gif else _PAGE_STEPS, len(lesson.steps)
     numbers = [number for number in range(1, n_steps + 1) if number < most or number == n_steps]
-    frames = [_Frame("Start: the first centres are placed, and no row has a group yet.", -1, 0)]
+    frames = [
+        _Frame(
+            "Start: the first centres are placed, and no row has a group yet.", -1, 2 * len(numbers)
+        )
+    ]
     for at, number in enumerate(numbers):
         frames.append(_Frame(f"Iteration {number}. {lesson.assigning(number)}", at, 2 * at))
         last = (
@@ -53,7 +57,8 @@ def write_animation(lesson: Lesson, path: PathLike) -> None:
     steps, rows = [lesson.steps[number - 1] for number in numbers], lesson.prepared.X[lesson.shown]
     names = [each.name for each in lesson.preparation.features]
     project = Projection.of(rows.astype(float), names if len(names) == rows.shape[1] else None)
-    centers = np.array([project(each) for step in steps for each in (step.start, step.centers)])
+    places = [each for step in steps for each in (step.start, step.centers)]
+    centers = np.array([project(each) for each in (*places, lesson.start)])
     scene = _Scene(project(rows), [step.labels for step in steps], centers, frames, project.titles)
     if is_gif:
         _write_gif(path, scene)

@@ -69,7 +69,9 @@ class Distribution:
         n = len(self.values)
         few = max(n // 50, min((n + 10) // 20, 5))
         low, high = float(self.values[few]), float(self.values[n - 1 - few])
-        reach = _FENCE * (high - low) or np.inf
+        # Where the bulk is one value, the others are a kind of their own unless they are very few.
+        is_kind = low == high and np.count_nonzero(self.values != low) > n // 200
+        reach = np.inf if is_kind else _FENCE * (high - low)
         return low - reach, high + reach
 
     def tame(self) -> slice:
@@ -97,6 +99,7 @@ class Distribution:
             spread = high - low or self.moments()[1]
         else:
             offset, spread = self.moments(self.tame() if scale == "auto" else slice(None))
+            spread = spread or self.moments()[1]
         return float(offset), float(spread) or 1
 
 

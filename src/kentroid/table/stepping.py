@@ -34,6 +34,7 @@ class Lesson:
     preparation: Preparation
     prepared: Prepared
     shown: np.ndarray  # positions among the prepared rows
+    start: np.ndarray
     steps: list[fit.Step]  # with the labels of those only
     sizes: list[np.ndarray]
     best_cost: float  # that the search finds
@@ -52,7 +53,7 @@ class Lesson:
 
     def lines(self, width: int) -> Iterator[str]:
         yield "Start"
-        yield self._centers(self.steps[0].start, None, width)
+        yield self._centers(self.start, None, width)
         for number, (step, sizes) in enumerate(zip(self.steps, self.sizes, strict=True), 1):
             yield f"\nIteration {number}\n{self.assigning(number)}"
             if len(self.prepared.X) <= _TABLE_ROWS and len(sizes) <= _TABLE_K:
@@ -67,11 +68,11 @@ class Lesson:
 
     def assigning(self, number: int) -> str:
         step, text = self.steps[number - 1], "Assign: each row joins its nearest centre."
-        if number == 1:
-            return text
-        if not np.array_equal(step.start, self.steps[number - 2].centers):
-            text += " A centre that won no row restarted on the costliest one."
-        return f"{text} {wording.count(step.n_changed, 'row')} changed group."
+        before = self.steps[number - 2].centers if number > 1 else self.start
+        for label in np.flatnonzero((step.start != before).any(axis=1))[:_TABLE_K]:
+            place = ", ".join(self._spelled(step.start[[label]])[0])
+            text += f" Centre {label} won no row, so it restarts on the costliest one, ({place})."
+        return text + f" {wording.count(step.n_changed, 'row')} changed group." * (number > 1)
 
     def moving(self, number: int) -> str:
         cost = self.steps[number - 1].inertia
@@ -86,7 +87,7 @@ class Lesson:
         ]
         facts = {"k": len(self.sizes[0]), "rows": len(self.table), "columns": self._names(None)}
         return facts | {
-            "start": restore(self.steps[0].start),
+            "start": restore(self.start),
             "steps": steps,
             "decisions": self.decisions,
         }
@@ -153,14 +154,16 @@ def step_through(
         Problem.to_fit(X, None, settings, threads),
         scattered_positions(len(X), _SHOWN_ROWS),
     )
-    steps, sizes = [], []
+    data, steps, sizes = problem.data, [], []
+    drawn = fit.start_of(X, settings)(data, k, as_generator(seed))  # as `iterate` will
+    start = data.space.leave(drawn, data.center_dtype)
     for step in fit.iterate(problem, settings, as_generator(seed)):
         steps.append(replace(step, labels=step.labels[shown]))
         sizes.append(np.bincount(step.labels, minlength=k))
     best = fit.fit(problem, Settings(k), as_generator(seed)).inertia
     decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
     decisions.append(f"Started from {wording.quoted(init)} (--init), with seed {seed} (--seed).")
-    return Lesson(table, plan.preparation, prepared, shown, steps, sizes, best, decisions)
+    return Lesson(table, plan.preparation, prepared, shown, start, steps, sizes, best, decisions)
 
 
 def _start(init: str, k: int, table: Table, preparation: Preparation, prepared: Prepared) -> Any:
