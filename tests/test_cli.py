@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -77,3 +78,11 @@ def test_bad_input_gets_a_message(kentroid, tmp_path, args, message):
     status, out, err = kentroid(*args.split())
     assert (status, out) == (2, "") and message in err
     assert [each.read_text() for each in tmp_path.iterdir()] == [ROWS]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet"])
+def test_a_full_disk_gets_a_message(kentroid, name):
+    os.symlink("/dev/full", name)
+    status, _, err = kentroid("fit", "in.csv", "-k", 2, "-o", name)
+    assert status == 2 and ("No space" in err or "disk full" in err)

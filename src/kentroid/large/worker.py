@@ -4,6 +4,7 @@ A block's shard, with its labels, sums and bounds, is only a cache. Every call b
 calls that it builds on, so a worker that lacks the shard makes it anew, and a retry is harmless.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
@@ -39,6 +40,7 @@ class Order:
 
 
 _cache: dict[tuple[str, int], _Kept] = {}
+_released: deque[str] = deque(maxlen=1000)  # after an error, a fit's other tasks may still run
 _lock = Lock()
 
 
@@ -61,7 +63,8 @@ def perform(order: Order, blocks: list[np.ndarray], weights: list[np.ndarray | N
         kept.n_calls = order.number + 1
         kept.roles |= {*order.history, order.role or ""}
         with _lock:
-            _cache[key] = kept
+            if order.fit not in _released:
+                _cache[key] = kept
     return results
 
 
@@ -78,5 +81,6 @@ def count_rows(
 
 def release(fit: str) -> None:
     with _lock:
+        _released.append(fit)
         for key in [key for key in _cache if key[0] == fit]:
             del _cache[key]

@@ -1,5 +1,6 @@
 """A table with typed columns: a frame, or Parquet."""
 
+import errno
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -60,6 +61,13 @@ def typed_frame(table: Table, added: Added) -> pl.DataFrame:
 
 
 def write_parquet(file: IO[bytes], table: Table, added: Added) -> None:
+    try:
+        _write_parquet(file, table, added)
+    except pl.exceptions.ComputeError as error:  # Polars hides the system's own error
+        raise OSError(errno.EIO, f"is the disk full? ({error})") from None
+
+
+def _write_parquet(file: IO[bytes], table: Table, added: Added) -> None:
     if not table.whole:
         typed_frame(table, added).write_parquet(file)
         return

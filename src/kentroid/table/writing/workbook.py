@@ -1,6 +1,7 @@
 """A table as one sheet of values, in which text stays text."""
 
 import datetime
+import io
 import re
 from collections.abc import Iterator
 from typing import IO, Any
@@ -16,6 +17,17 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 def write_workbook(file: IO[bytes], table: Table, added: Added) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()  # after a failure, XlsxWriter goes on writing to what it was given
+    try:
+        _fill(packed, table, added)
+    except FileCreateError as error:  # from its temporary files
+        raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+def _fill(file: IO[bytes], table: Table, added: Added) -> None:
     import xlsxwriter
 
     header = header_of(table, added)
