@@ -65,8 +65,8 @@ def refusing_damage(path: PathLike) -> Iterator[None]:
     """A file can be wrong in more ways than there are exceptions to list."""
     try:
         yield
-    except _Newer:
-        raise
+    except _Newer as error:
+        raise ValueError(str(error)) from None
     except Exception as error:
         raise ValueError(f"{path} is damaged, or is no kentroid model: {error}") from None
 
