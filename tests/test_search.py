@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
@@ -9,7 +10,10 @@ from oracle import assert_exact, blobs, same_groups, squared_distances
 from sklearn import cluster
 from sklearn.datasets import load_iris
 
-from kentroid import KMeans
+from kentroid import KMeans, lloyd
+from kentroid.data.loading import in_memory
+from kentroid.search import EFFORTS, search
+from kentroid.seeding import STARTS
 
 # Proven by du Merle, Hansen, Jaumard and Mladenovic (2000).
 IRIS_OPTIMA = [152.348, 78.8514, 57.2285, 46.4462, 39.04, 34.2982, 29.9889, 27.7861, 25.834]
@@ -130,3 +134,12 @@ def test_one_column_against_quadratic_dynamic_programming(kind, k):
     for _ in range(k - 1):
         best = (best[:, None] + runs).min(axis=0)
     assert KMeans(k).fit(rng.permutation(x)[:, None]).inertia_ == pytest.approx(best[-1], rel=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_gpus_plan_finds_every_group(seed):
+    """It is written against the seam, so it runs here too."""
+    X = blobs(20_000, 8, 150, spread=30)
+    data, rng = replace(in_memory(X, None, 2), is_on_gpu=True), np.random.default_rng(seed)
+    run = search(data, 150, STARTS["k-means++"], EFFORTS["balanced"], lloyd.Rule(99, 1e-4), rng)
+    assert data.space.unscale_cost(run.cost) < 1.01 * X.size

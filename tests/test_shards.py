@@ -91,7 +91,7 @@ def test_costliest_extent_and_farthest_pass_over_rows_without_weight(device):
     ("init", "effort", "k"),
     [(init, "plain", 6) for init in STARTS]
     + [("k-means++", effort, k) for effort in ("plain", "fast", "balanced") for k in (7, 70)]
-    + [("random", "balanced", 70)],
+    + [("random", "thorough", 70)],
 )
 def test_fits_are_exact(device, init, effort, k):
     X = blobs(ROWS if effort == "plain" else ROWS + 1800, 3, k, spread=30).astype("f4")

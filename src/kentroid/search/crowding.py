@@ -6,14 +6,15 @@ says little about whether its group has a centre yet.
 
 import numpy as np
 
-from ..data import Data
+from ..data import Data, Totals
 from ..merging import best_partners
 from ..seeding import Start
 from ..seeding.plusplus import plusplus
 from .effort import Effort
 
 _CROWD = 2  # centres for each one wanted
-_DRAWS = 3  # fewer leave some of many well separated groups without a centre
+_DRAWS = 3
+_SWOLLEN, _WORTH_MENDING = 1.5, 0.005  # times the median variance; a share of the cost
 
 
 def crowded_start(
@@ -37,6 +38,13 @@ def crowded_start(
         totals = rows.assign(centers, once=True)
         centers = totals.means
     return _thin_out(data, centers, totals.weights, k)
+
+
+def has_swollen_clusters(totals: Totals) -> bool:
+    """Whether some cost far more a row than most do, as where two groups share a centre."""
+    variances = totals.scatter / np.maximum(totals.weights, 1e-300)
+    excess = np.maximum(variances - _SWOLLEN * np.median(variances), 0)
+    return bool((excess * totals.weights).sum() > _WORTH_MENDING * totals.scatter.sum())
 
 
 def _thin_out(data: Data, centers: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:

@@ -30,6 +30,7 @@ class Effort:
             self,
             swaps=self.swaps * share,
             breaths=int(self.breaths * share),
+            gpu_breaths=round(self.gpu_breaths * share),
             sweeps=int(self.sweeps * share),
         )
 
@@ -42,7 +43,7 @@ EFFORTS = {
     ),
     "balanced": Effort(
         seen=None, trials=None, cells=24, cell_rounds=2, swaps=1, sample=400, breaths=12,
-        gpu_breaths=0, listings=2, sweeps=15, least_gain=1e-4, slow_after=15,
+        gpu_breaths=6, listings=2, sweeps=15, least_gain=1e-4, slow_after=15,
         stops_when_settled=True, restarts=3, converges=True,
     ),
     "thorough": Effort(

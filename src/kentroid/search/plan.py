@@ -15,7 +15,7 @@ from ..seeding import Start
 from ..seeding.plusplus import plusplus
 from . import sparse
 from .breathing import breathe, is_settled
-from .crowding import crowded_start
+from .crowding import crowded_start, has_swollen_clusters
 from .effort import Effort
 from .inliers import inliers, rough_inliers
 from .line import optimal_centers
@@ -89,7 +89,8 @@ def _on_gpu(
     centers = crowded_start(data, k, start, effort, rng)
     hurried = rule.hurried(effort.least_gain)
     run = lloyd.run(data, centers, hurried)
-    run = breathe(data, run, hurried, effort.gpu_breaths, 4, rng)
+    if not effort.stops_when_settled or has_swollen_clusters(run.totals):
+        run = breathe(data, run, hurried, effort.gpu_breaths, effort.gpu_breaths // 3 + 1, rng)
     return lloyd.run(data, run.centers, rule) if effort.converges or not rule.tol else run
 
 
