@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+from ...inputs import is_lazy
 from ...large.mapped import open_npy
 from ..table import Table
 from .assembly import Assembler
@@ -23,7 +24,7 @@ _WORKBOOK_MARKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 def read_table(source: Any, options: Reading) -> Table:
     """`source` is a path, "-" for standard input, a pandas or Polars frame, or an array."""
-    if hasattr(type(source), "__dask_graph__"):
+    if is_lazy(source):
         raise ValueError("A table cannot be a Dask collection. Give its files, or use KMeans.")
     if hasattr(type(source), "columns"):
         return next(Assembler(FrameSource.of(source), options, []).parts())
