@@ -50,15 +50,15 @@ def with_wild_rows() -> np.ndarray:
     return np.concatenate([X, np.random.default_rng(0).uniform(-3, 3, (100, 2)) * abs(X).max()])
 
 
-def _tf_idf(path: Path | None) -> Any:
+def tf_idf(path: Path | None, n: int = 20_000) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     if path:
         with path.open(encoding="utf-8", newline="") as file:
             return TfidfVectorizer().fit_transform([row["text"] for row in csv.DictReader(file)])
     rng = np.random.default_rng(0)  # Zipf's law, for all words and within each of 40 topics
-    topical = rng.zipf(1.6, (20_000, 3)) % 200 * 40 + rng.integers(40, size=(20_000, 1))
-    words = np.hstack([topical, rng.zipf(1.2, (20_000, 5)) % 8000 + 8000])
+    topical = rng.zipf(1.6, (n, 3)) % 200 * 40 + rng.integers(40, size=(n, 1))
+    words = np.hstack([topical, rng.zipf(1.2, (n, 5)) % 8000 + 8000])
     return TfidfVectorizer(analyzer=list).fit_transform(words.tolist())
 
 
@@ -66,7 +66,7 @@ def texts(folder: Path | None) -> Iterator[Case]:
     """TF-IDF of the column `text` in each of a folder's CSV files, or of generated texts."""
     for path in sorted(folder.glob("*.csv")) if folder else [None]:
         for k in 20, 200:
-            yield Case(path.stem if path else "texts", k, partial(_tf_idf, path))
+            yield Case(path.stem if path else "texts", k, partial(tf_idf, path))
 
 
 def _read(path: Path, dtype: str | None) -> np.ndarray:

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from kentroid.kernels.compiler import on_first_compilation
@@ -28,18 +30,21 @@ class Measurement:
     megabytes: float  # peak resident memory beyond what was held before the first run
 
 
-def cost_of(job: Job, centers: np.ndarray) -> float:
+def cost_of(job: Job, centers: np.ndarray, weights: np.ndarray | None = None) -> float:
     """In float64, by none of the contenders."""
     X, centers, cost = job.X, centers.astype(np.float64), 0.0
     if job.metric == "cosine":
         X, centers = normalize(X), normalize(centers)
+    if issparse(X):
+        return float(euclidean_distances(X, centers, squared=True).min(axis=1).sum())
     origin = centers.mean(axis=0)
     centers -= origin
     half_norms, step = (centers**2).sum(axis=1) / 2, 2**21 // max(centers.shape)
     for start in range(0, X.shape[0], step):
         block = np.asarray(X[start : start + step] - origin)
         nearest = (block @ centers.T - half_norms).argmax(axis=1)
-        cost += float(((block - centers[nearest]) ** 2).sum())
+        squares = ((block - centers[nearest]) ** 2).sum(axis=1)
+        cost += float(squares.sum() if weights is None else squares @ weights[start : start + step])
     return cost
 
 
