@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import KINDS
 
+from kentroid.data.lookup import DenseLookup
 from kentroid.data.narrow import NarrowAssigner
 from kentroid.data.rows import Rows, round_up
 from kentroid.data.space import Space
@@ -15,11 +16,24 @@ from kentroid.data.sums import RunningSums
 from kentroid.data.wide import WideAssigner
 from kentroid.distance import Metric
 
+
+class LookingUp:
+    def __init__(self, method, rows, labels):
+        self.method, self.rows, self.labels = method, rows, labels
+
+    def assign(self, centers):
+        lookup, costs = DenseLookup(centers, self.rows.space), np.empty(self.rows.n_rows)
+        is_finite = self.method(lookup, self.rows, self.labels, costs)
+        assert_array_equal(costs, lookup.costs(self.rows, self.labels))
+        return is_finite
+
+
 PATHS = {
     "narrow": lambda rows, first, labels: NarrowAssigner(rows, len(first), labels),
     "a bound a centre": lambda *args: WideAssigner(*args, budget=10**9),
     "shared bounds": lambda rows, *args: WideAssigner(rows, *args, budget=64 * rows.n_rows),
-    "no bounds": lambda *args: WideAssigner(*args, budget=0),
+    "narrow lookup": lambda rows, _, labels: LookingUp(DenseLookup._label_narrow, rows, labels),
+    "wide lookup": lambda rows, _, labels: LookingUp(DenseLookup._label_wide, rows, labels),
 }
 
 

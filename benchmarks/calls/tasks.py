@@ -34,7 +34,7 @@ def _fit(module: str, given: Input, name: str = "KMeans", **params: Any) -> Any:
 
 def _fitted(module: str, given: Input) -> Any:
     """A model with the same centres in every library."""
-    rows = given.centers
+    rows = np.tile(given.centers, (2, 1))
     if hasattr(given.X, "columns"):
         rows = type(given.X)(dict(zip(given.X.columns, rows.T, strict=True)))
     model = import_module(module).KMeans(given.k, init=given.centers, n_init=1, max_iter=1)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 _BLOCK_VALUES = 1 << 20
+_READABLE = "?efd" + np.typecodes["AllInteger"]  # wider floats have no reader
 
 
 class BadValueError(ValueError):
@@ -45,13 +46,13 @@ def is_lazy(X: Any) -> bool:
 
 def as_bytes(memory: Any) -> int:
     """From a number, or from text such as "256MB" or "1.5 GiB". None is 256 MB."""
-    found = re.fullmatch(
-        r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(memory or "256MB").strip().lower()
-    )
+    if memory is None:
+        return 256_000_000
+    found = re.fullmatch(r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(memory).strip().lower())
     size = found and float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(
         found[2] or " "
     )
-    if memory == 0 or not size or size < 10**5:
+    if not size or size < 10**5:
         raise ValueError(f"memory must be at least 100kB, in bytes or as in '2GB', not {memory!r}.")
     return int(size)
 
@@ -97,6 +98,8 @@ def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
 
     NaN and infinity are left for the first pass over the rows to find.
     """
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in _READABLE:
+        return X
     if is_sparse(X):
         return _as_csr(X, name)
     if _is_cuda(X):
@@ -113,8 +116,7 @@ def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
         matrix = _convert(X, name)
     if matrix.dtype.kind not in "biufO":
         raise ValueError(f"{name} holds {matrix.dtype} values. Convert them to numbers first.")
-    # Wider floats have no reader.
-    return matrix if np.can_cast(matrix.dtype, np.float64) else _to_float64(matrix, name)
+    return matrix if matrix.dtype.char in _READABLE else _to_float64(matrix, name)
 
 
 def _is_cuda(X: Any) -> bool:
@@ -160,7 +162,8 @@ def _as_csr(X: Any, name: str) -> Any:
     if not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()
         matrix.sum_duplicates()
-        matrix.eliminate_zeros()
+        if not matrix.data.all():
+            matrix.eliminate_zeros()
     matrix.data, matrix.indices, matrix.indptr = (
         read_only(np.ascontiguousarray(part))
         for part in (matrix.data, matrix.indices, matrix.indptr)
@@ -168,7 +171,19 @@ def _as_csr(X: Any, name: str) -> Any:
     return matrix
 
 
+def _has_plain_numbers(X: Any) -> bool:
+    """Whether it is a pandas or Polars frame that needs none of scikit-learn's slow checks."""
+    library = type(X).__module__.partition(".")[0]
+    if library not in ("pandas", "polars") or type(X).__name__ != "DataFrame":
+        return False
+    if library == "polars":
+        return all(each.is_float() or each.is_integer() for each in X.dtypes)
+    return all(isinstance(each, np.dtype) and each.kind in "iuf" for each in X.dtypes.to_numpy())
+
+
 def _convert(X: Any, name: str) -> np.ndarray:
+    if _has_plain_numbers(X) and (matrix := X.to_numpy()).size:
+        return matrix
     from sklearn.utils import check_array
 
     try:

@@ -1,18 +1,22 @@
 """Centres, and what they say about rows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from .data import Space
-from .data.loading import center_dtype, rows_of
-from .data.memory import MemoryShard
+from .data.known import KnownCenters
+from .data.loading import answer, center_dtype, rows_in, rows_of
+from .data.memory import MemoryShard, arithmetic_for
+from .data.rows import FarRowsError
 from .data.shard import Shard
 from .distance import Metric
+from .inputs import require_finite
 from .outliers import Spread
-from .stores import open_store
+from .stores import is_in_memory, open_store
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,8 @@ class Model:
     metric: Metric = field(default_factory=Metric)
     cutoff: float = np.inf  # rows beyond this distance are trimmed
     spread: Spread | None = None
-    limits: np.ndarray | None = None  # for outliers, once they are worked out from the spread
+    limits: np.ndarray | None = None  # for outliers, where they are not to come from a spread
+    known: KnownCenters = field(default_factory=KnownCenters, compare=False, repr=False)
 
     @property
     def knows_outliers(self) -> bool:
@@ -33,7 +38,7 @@ class Model:
         """What is known of each cluster holds only while there are as many."""
         if len(centers) == len(self.centers):
             return replace(self, centers=centers)
-        return Model(centers, self.metric, self.cutoff)
+        return Model(centers, self.metric, self.cutoff, known=self.known)
 
     def reordered(self, order: np.ndarray) -> "Model":
         return Model(
@@ -87,7 +92,7 @@ class Model:
                 "outliers() needs to know how far rows usually lie from these centres. "
                 "Fit the model, with compute_labels=True."
             )
-        limits, tiny = self.spread.limits(), self.spread.are_tiny()
+        limits, tiny = self.spread.limits.copy(), self.spread.are_tiny
         if tiny.any():
             rows = rows_of(self.centers[tiny], self.metric, threads, centers=self.centers)
             gaps = MemoryShard(rows).distances(rows.space.enter(self.centers[~tiny]), np.float64)
@@ -97,6 +102,15 @@ class Model:
     def _ask(
         self, X: Any, threads: int, device: Any, question: Callable[..., np.ndarray], fill: Any
     ) -> np.ndarray:
+        if is_in_memory(X, device):
+            arithmetic = arithmetic_for(X, self.metric.function)
+            if known := self.known.lookup(self.centers, self.metric, arithmetic, X.dtype):
+                rows = rows_in(known.space, X, threads)
+                with suppress(FarRowsError):  # a space made for these rows may hold them
+                    return answer(
+                        rows, lambda shard: question(shard, known.space, known.centers), fill, known
+                    )
+        require_finite(self.centers, name="cluster_centers_")
         store = open_store(X, self.metric, threads, None, self.centers, device)
         space, centers = store.space, store.space.enter(self.centers)
         return store.ask(lambda shard: question(shard, space, centers), fill)

@@ -11,7 +11,15 @@ import numpy as np
 from .data import Data, Space
 from .data.loading import MemoryStore
 from .distance import Metric
-from .inputs import as_bytes, as_dense, as_matrix, is_lazy, is_on_device, require_gpu_extra
+from .inputs import (
+    as_bytes,
+    as_dense,
+    as_matrix,
+    is_lazy,
+    is_on_device,
+    is_sparse,
+    require_gpu_extra,
+)
 from .large.file import FileStore
 from .large.mapped import mapping_of, open_npy
 
@@ -36,6 +44,8 @@ class Store(Protocol):
 
 def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
     """X as a matrix of some store, and any frame that has its columns' names."""
+    if type(X) is np.ndarray:
+        return as_matrix(X), None
     if is_lazy(X):
         from .large.dask import as_dask_matrix
 
@@ -58,6 +68,17 @@ def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
     return matrix, pl.DataFrame(schema=names) if names else None
 
 
+def is_in_memory(X: Any, device: Any) -> bool:
+    """Whether the rows are on the host, and a `MemoryStore` would take them as they are."""
+    is_on_host = isinstance(X, np.ndarray) or is_sparse(X)
+    return is_on_host and device in (None, "cpu") and not _is_past_budget(X, None)
+
+
+def _is_past_budget(X: Any, memory: Any) -> bool:
+    is_large = isinstance(X, np.ndarray) and X.nbytes > as_bytes(memory)
+    return is_large and (memory is not None or mapping_of(X) is not None)
+
+
 def open_store(
     X: Any,
     metric: Metric,
@@ -78,8 +99,7 @@ def open_store(
         if not is_on_cpu:
             raise ValueError("Dask collections are fitted on the workers' CPUs. Leave out device.")
         return DaskStore(X, metric, threads, weights, centers, budget)
-    is_large = isinstance(X, np.ndarray) and X.nbytes > budget
-    if is_on_cpu and is_large and (memory is not None or mapping_of(X) is not None):
+    if is_on_cpu and _is_past_budget(X, memory):
         return FileStore(X, metric, threads, weights, centers, budget)
     if is_on_cpu:
         return MemoryStore(as_dense(X) if is_on_device(X) else X, metric, threads, weights, centers)

@@ -9,7 +9,24 @@ from typing import Any, Protocol
 import numpy as np
 
 from .rows import Rows
+from .space import Space
 from .totals import Totals
+
+
+class Lookup(Protocol):
+    """Fixed centres, laid out for questions about any rows of their space, from any thread."""
+
+    centers: np.ndarray
+    space: Space
+
+    def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
+        """Fill in each row's nearest centre, and its cost. False if one has no finite distance."""
+
+    def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
+        """Each row's squared distance to the centre of its label."""
+
+    def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
+        """Each row's distance to every centre, without the space's scale."""
 
 
 class Assigner(Protocol):
@@ -23,15 +40,11 @@ class Summer(Protocol):
 
 
 class Arithmetic(Protocol):
-    def assigner(self, rows: Rows, first: np.ndarray, labels: np.ndarray, once: bool) -> Assigner:
-        """Something that keeps `labels` up to date, or fills them just once."""
+    def lookup(self, centers: np.ndarray, space: Space, /) -> Lookup: ...
+
+    def assigner(self, rows: Rows, first: np.ndarray, labels: np.ndarray) -> Assigner | None:
+        """Something that keeps `labels` up to date by bounds. None where those would not pay."""
 
     def summer(
-        self, rows: Rows, weights: np.ndarray | None, labels: np.ndarray, first: np.ndarray
+        self, rows: Rows, weights: np.ndarray | None, labels: np.ndarray, first: np.ndarray, /
     ) -> Summer: ...
-
-    def costs(self, rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """Each row's squared distance to the centre of its label."""
-
-    def distances(self, rows: Rows, centers: np.ndarray, dtype: Any) -> np.ndarray:
-        """Each row's distance to every centre, without the space's scale."""

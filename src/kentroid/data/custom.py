@@ -11,6 +11,7 @@ from .. import threads
 from ..inputs import read_only
 from ..kernels.custom import fill_distances, fill_distances_compiled
 from .rows import Rows
+from .space import Space
 from .sums import RunningSums
 from .totals import Totals
 
@@ -47,16 +48,28 @@ def _each_block(
     threads.for_each(measure, range(0, rows.n_rows, step), rows.threads if is_compiled else 1)
 
 
-class CustomAssigner:
-    def __init__(self, rows: Rows, labels: np.ndarray) -> None:
-        self._rows, self._labels = rows, labels
+class CustomLookup:
+    def __init__(self, centers: np.ndarray, space: Space) -> None:
+        self.centers, self.space = centers, space
 
-    def assign(self, moved: np.ndarray) -> bool:
+    def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
         def keep(block: slice, out: np.ndarray) -> None:
-            self._labels[block] = out.argmin(axis=1)
+            labels[block] = out.argmin(axis=1)
+            if costs is not None:
+                costs[block] = out.min(axis=1) ** 2
 
-        _each_block(self._rows, moved, _ALL, keep)
+        _each_block(rows, self.centers, _ALL, keep)
         return True
+
+    def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
+        out = np.empty((rows.n_rows, 1))
+        _each_block(rows, self.centers, labels, out.__setitem__)
+        return out[:, 0] ** 2
+
+    def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
+        out = np.empty((rows.n_rows, len(self.centers)), dtype)
+        _each_block(rows, self.centers, _ALL, out.__setitem__)
+        return out
 
 
 class CustomSums:
@@ -71,28 +84,14 @@ class CustomSums:
 
     def totals(self, centers: np.ndarray) -> Totals:
         labels, k = self._labels, len(centers)
-        row_costs = costs(self._rows, centers, np.minimum(labels, k - 1))
+        row_costs = lookup(centers, self._rows.space).costs(self._rows, np.minimum(labels, k - 1))
         by_cluster = np.bincount(labels, self._weights * row_costs, k + 1)[:k]
         return replace(self._sums.totals(centers), costs=by_cluster)
 
 
-def assigner(rows: Rows, first: np.ndarray, labels: np.ndarray, once: bool) -> CustomAssigner:
-    return CustomAssigner(rows, labels)
+lookup = CustomLookup
+summer = CustomSums
 
 
-def summer(
-    rows: Rows, weights: np.ndarray | None, labels: np.ndarray, first: np.ndarray
-) -> CustomSums:
-    return CustomSums(rows, weights, labels, first)
-
-
-def costs(rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    out = np.empty((rows.n_rows, 1))
-    _each_block(rows, centers, labels, out.__setitem__)
-    return out[:, 0] ** 2
-
-
-def distances(rows: Rows, centers: np.ndarray, dtype: Any) -> np.ndarray:
-    out = np.empty((rows.n_rows, len(centers)), dtype)
-    _each_block(rows, centers, _ALL, out.__setitem__)
-    return out
+def assigner(rows: Rows, first: np.ndarray, labels: np.ndarray) -> None:
+    """Bounds need the triangle inequality, which a function does not promise."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..distance import Metric
 from ..inputs import as_dense, read_only
+from .arithmetic import Lookup
 from .dataset import Data
 from .memory import MemoryShard
 from .repeats import without_repeats
@@ -73,6 +74,15 @@ def for_all_rows(rows: Rows, values: np.ndarray, fill: float) -> np.ndarray:
     return everywhere
 
 
+def answer(
+    rows: Rows, question: Callable[[Any], Any], fill: Any, known: Lookup | None = None
+) -> np.ndarray:
+    """What their shard says, for each row of the matrix."""
+    if not rows.n_rows:
+        return np.full((rows.X.shape[0], *fill.shape), fill)
+    return for_all_rows(rows, question(MemoryShard(rows, known=known)), fill)
+
+
 class MemoryStore:
     """Implements `Store`, for the CPU."""
 
@@ -102,9 +112,7 @@ class MemoryStore:
         return for_all_rows(self.rows, data.labels(), -1)
 
     def ask(self, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
-        if not self.rows.n_rows:
-            return np.full((self.rows.X.shape[0], *fill.shape), fill)
-        return for_all_rows(self.rows, question(MemoryShard(self.rows)), fill)
+        return answer(self.rows, question, fill)
 
     def close(self) -> None:
         pass

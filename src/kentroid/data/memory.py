@@ -10,12 +10,13 @@ from ..inputs import is_sparse, read_only
 from ..kernels.narrow import SCAN
 from ..kernels.sampling import count_hits
 from . import custom, dense, sparse, trimming
-from .arithmetic import Arithmetic, Assigner, Summer
+from .arithmetic import Arithmetic, Assigner, Lookup, Summer
 from .rows import Rows, round_up
 from .shard import Sample, scattered_positions
 from .totals import Totals
 
 _BLOCK_ROWS = 1 << 13
+_NOTHING = np.empty(0)
 
 
 def arithmetic_for(X: Any, function: Any) -> Arithmetic:
@@ -33,13 +34,15 @@ class MemoryShard:
         weights: np.ndarray | None = None,
         trim: float = 0,
         arithmetic: Arithmetic | None = None,
+        known: Lookup | None = None,
     ) -> None:
+        """`known` is a lookup of this arithmetic, which saves laying out its centres again."""
         self.rows, self.weights, self.trim = rows, weights, trim
         self.arithmetic = arithmetic or arithmetic_for(rows.X, rows.space.metric.function)
-        self.n_rows = rows.n_rows
+        self.n_rows, self._known = rows.n_rows, known
         self._distances: np.ndarray | None = None
-        self._state: tuple[Assigner, Summer] | None = None
-        self._labels = self._counted = self._centers = self._running = self._costs = np.empty(0)
+        self._state: tuple[Assigner | None, Summer] | None = None
+        self._labels = self._counted = self._centers = self._running = self._costs = _NOTHING
 
     def assign(
         self, centers: np.ndarray, once: bool = False, cutoff: float | None = None
@@ -65,20 +68,33 @@ class MemoryShard:
             self._labels = no_labels(rows, k)
             self._counted = self._labels.copy() if self.trim else self._labels
             self._state = (
-                self.arithmetic.assigner(rows, centers, self._labels, once),
+                None if once else self.arithmetic.assigner(rows, centers, self._labels),
                 self.arithmetic.summer(rows, self.weights, self._counted, centers),
             )
         assigner, sums = self._state
         if self._distances is None or not np.array_equal(centers, self._centers):
             self._centers, self._distances = centers, None
-            if not assigner.assign(centers):
+            if assigner is None:
+                self._look_up(centers, self._labels)
+            elif not assigner.assign(centers):
                 rows.reject()
         return sums
+
+    def _lookup(self, centers: np.ndarray) -> Lookup:
+        if self._known and self._known.centers is centers:
+            return self._known
+        return self.arithmetic.lookup(centers, self.rows.space)
+
+    def _look_up(
+        self, centers: np.ndarray, labels: np.ndarray, costs: np.ndarray | None = None
+    ) -> None:
+        if not self._lookup(centers).label(self.rows, labels, costs):
+            self.rows.reject()
 
     def _own_distances(self) -> np.ndarray:
         """They are kept while a cut-off for these centres is being found."""
         if self._distances is None:
-            self._distances = np.sqrt(self.arithmetic.costs(self.rows, self._centers, self._labels))
+            self._distances = np.sqrt(self._lookup(self._centers).costs(self.rows, self._labels))
         return self._distances
 
     def forget(self) -> None:
@@ -106,7 +122,7 @@ class MemoryShard:
         return MemoryShard(self.rows.view(positions), weights, arithmetic=self.arithmetic)
 
     def costliest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        costs = self.arithmetic.costs(self.rows, self._centers, self._labels)
+        costs = self._lookup(self._centers).costs(self.rows, self._labels)
         if self.trim:
             costs[self.own_labels() < 0] = 0
         if self.weights is not None:
@@ -193,26 +209,25 @@ class MemoryShard:
         position = self._costs.argmax(axis=0, keepdims=True)
         return self._costs[position[0]], self.rows.take(position)[0]
 
-    def nearest(self, centers: np.ndarray) -> np.ndarray:
-        labels = no_labels(self.rows, len(centers))
-        if not self.arithmetic.assigner(self.rows, centers, labels, once=True).assign(centers):
-            self.rows.reject()
-        return labels[: self.rows.n_rows].view(np.int32)
+    def nearest(self, centers: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
+        """It can fill in the costs too."""
+        labels = np.empty(round_up(self.n_rows, SCAN), np.uint32)
+        self._look_up(centers, labels, costs)
+        return labels[: self.n_rows].view(np.int32)
 
     def costs(self, centers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
-        only = len(centers) == 1
-        if labels is None:
-            labels = np.zeros(self.rows.n_rows, np.int32) if only else self.nearest(centers)
-        costs = self.arithmetic.costs(self.rows, centers, labels.view(np.uint32))
-        if only and not costs.max() < np.inf:
+        if labels is not None:
+            return self._lookup(centers).costs(self.rows, labels.view(np.uint32))
+        if len(centers) > 1:
+            self.nearest(centers, costs := np.empty(self.n_rows))
+            return costs
+        costs = self.costs(centers, np.zeros(self.n_rows, np.int32))
+        if not costs.max() < np.inf:
             self.rows.reject()
         return costs
 
     def distances(self, centers: np.ndarray, dtype: Any) -> np.ndarray:
-        out = self.arithmetic.distances(self.rows, centers, dtype)
-        if not out[:, 0].max() < np.inf:
-            self.rows.reject()
-        return out
+        return self._lookup(centers).distances(self.rows, dtype)
 
     def spread(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, labels, weights = self.rows, self._counted[: self.rows.n_rows], self.weights
@@ -221,7 +236,7 @@ class MemoryShard:
             positions = positions[labels[positions] < len(self._centers)]
             rows, labels = rows.view(positions), labels[positions]
             weights = None if weights is None else weights[positions]
-        distances = np.sqrt(self.arithmetic.costs(rows, self._centers, labels))
+        distances = np.sqrt(self._lookup(self._centers).costs(rows, labels))
         return labels.copy(), distances, np.ones(len(labels)) if weights is None else weights.copy()
 
     def _locate(self, targets: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:

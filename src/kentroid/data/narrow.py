@@ -4,7 +4,8 @@ import numpy as np
 
 from .. import threads
 from ..kernels import narrow
-from ..kernels.narrow import SCAN, TASK_ROWS, TILE
+from ..kernels.narrow import SCAN, TASK_ROWS
+from ..kernels.screening import TILE
 from .rows import Rows, aligned, round_up
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.pool import TILE
+from ..kernels.screening import TILE
 from .rows import aligned, round_up
 
 _LARGEST = 1e14  # squares of it stay within float32
@@ -15,11 +15,16 @@ def screen(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
 
 
 def as_tiles(screened: np.ndarray) -> np.ndarray:
-    n, d = screened.shape
-    tiles, whole = aligned((round_up(n, TILE) // TILE, d, TILE), np.float32), n // TILE
-    tiles[:whole] = screened[: whole * TILE].reshape(whole, TILE, d).transpose(0, 2, 1)
-    tiles[whole:, :, : n % TILE] = screened[whole * TILE :].T
-    return tiles
+    return as_panels(screened, TILE, np.float32)
+
+
+def as_panels(points: np.ndarray, width: int, dtype: type) -> np.ndarray:
+    """[panel, column, point], for `width` points a panel, padded with zeros."""
+    n, d = points.shape
+    panels, whole = aligned((round_up(n, width) // width, d, width), dtype), n // width
+    panels[:whole] = points[: whole * width].reshape(whole, width, d).transpose(0, 2, 1)
+    panels[whole:, :, : n % width] = points[whole * width :].T
+    return panels
 
 
 def pool_weights(weights: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import addressof, c_char
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -15,6 +15,10 @@ from ..kernels.reading import Source, carrier_dtype, source_of
 from .space import Space
 
 _CACHE_LINE = 64
+
+
+class FarRowsError(ValueError):
+    """Rows that are finite, but whose squares overflow in this space."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,8 @@ class Rows:
 
     @cached_property
     def source(self) -> Source:
-        return source_of(self.X, self.space.scale, self._origin, self.subset, self.row_scales)
-
-    @cached_property
-    def _origin(self) -> np.ndarray:
-        return self.space.origin.astype(carrier_dtype(self.X.dtype))
+        origin = self.space.origin_as(carrier_dtype(self.X.dtype))
+        return source_of(self.X, self.space.scale, origin, self.subset, self.row_scales)
 
     @contextmanager
     def lent(self, X: np.ndarray) -> Iterator[None]:
@@ -60,7 +61,8 @@ class Rows:
 
     def view(self, positions: np.ndarray) -> "Rows":
         """Some of these rows, in place."""
-        return replace(self, subset=self.in_matrix(positions))
+        where = self.first_row, self.in_matrix(positions), self.row_scales, self.budget
+        return Rows(self.X, self.space, self.threads, *where)
 
     def in_matrix(self, positions: np.ndarray) -> np.ndarray:
         return positions if self.subset is None else self.subset[positions]
@@ -85,7 +87,7 @@ class Rows:
 def reject(X: Any, first_row: int) -> NoReturn:
     """Say why some row has no finite distance."""
     require_finite(X, first_row)
-    raise ValueError(
+    raise FarRowsError(
         "Some rows are over 1e150 times as far from the centres as the others, so their "
         "squared distances overflow float64. Look for a placeholder such as 1e308."
     )

@@ -1,7 +1,8 @@
 """The working space, in which everything below `fit` measures."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..distance import Metric
 from ..inputs import as_dense
 from ..kernels.reading import carrier_dtype
 
-_SAMPLE = 64
+_SAMPLE, _LEAST_SAMPLE, _SAMPLE_VALUES = 64, 16, 4096  # long rows differ little in length
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,14 @@ class Space:
     metric: Metric
 
     @classmethod
-    def around(cls, *matrices: Any, metric: Metric) -> "Space":
-        """A space for the first embedded matrix and any points beside it, from an even sample."""
-        carrier = carrier_dtype(matrices[0].dtype)
-        samples = [as_dense(X[:: -(-X.shape[0] // _SAMPLE)]) for X in matrices]
+    def around(cls, *matrices: Any, metric: Metric, carrier: Any = None) -> "Space":
+        """A space for the first embedded matrix and any points beside it, from an even sample.
+
+        `carrier` is that of the rows to be read, where those are others.
+        """
+        carrier = carrier or carrier_dtype(matrices[0].dtype)
+        size = min(max(_SAMPLE_VALUES // matrices[0].shape[1], _LEAST_SAMPLE), _SAMPLE)
+        samples = [as_dense(X[:: -(-X.shape[0] // size)]) for X in matrices]
         sample = np.concatenate(samples, dtype=np.float64)
         sample[~np.isfinite(sample)] = 0  # the first pass over the rows reports these
         sample /= 4  # so that no difference overflows
@@ -58,9 +63,17 @@ class Space:
         exponent = min(max(_magnitude(*values), -1000), 1000) if values else 0
         return cls(math.ldexp(1, -exponent), np.zeros(n_columns), metric)
 
+    def origin_as(self, carrier: type) -> np.ndarray:
+        """An array that lives as long as the space, so that kernels may hold its address."""
+        return self.origin if carrier is np.float64 else self._short_origin
+
+    @cached_property
+    def _short_origin(self) -> np.ndarray:
+        return self.origin.astype(np.float32)
+
     def inside(self) -> "Space":
         """For reading points that are already in this space."""
-        return replace(self, scale=1.0)
+        return Space(1.0, self.origin, self.metric)
 
     def enter(self, points: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -74,7 +87,9 @@ class Space:
 
     def unscale_cost(self, cost: np.ndarray | float) -> np.ndarray:
         with np.errstate(over="ignore", under="ignore"):
-            return np.divide(cost, self.scale) / (self.scale / self.metric.cost_of_a_square)
+            unscaled = np.multiply(cost, 1 / self.scale)
+            unscaled *= self.metric.cost_of_a_square / self.scale
+            return unscaled
 
     def project(self, points: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
         """The nearest places where a centre may be. Points that are there stay, to the bit."""

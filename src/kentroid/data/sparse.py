@@ -9,69 +9,79 @@ from ..inputs import is_sparse, read_only
 from ..kernels import sparse
 from ..kernels.simd import LANES
 from .rows import Rows, aligned, round_up
+from .space import Space
 from .totals import Totals
-
-_BLOCK_PAIRS = 1 << 22
 
 
 def is_very_sparse(X: Any) -> bool:
     """Other sparse matrices are spread out a tile at a time, and give the dense result's bits."""
-    return is_sparse(X) and X.shape[0] * X.shape[1] > max(2**21, 16 * X.nnz + 32 * X.shape[0])
+    return is_sparse(X) and X.shape[0] * X.shape[1] > max(2**16, 16 * X.nnz + 32 * X.shape[0])
 
 
 def entries_of(rows: Rows) -> sparse.Entries:
-    X, chosen = rows.X, rows.in_matrix(np.arange(rows.n_rows))
+    X, chosen = rows.X, slice(None) if rows.subset is None else rows.subset
     scales = (
-        np.full(len(chosen), rows.space.scale)
+        np.full(rows.n_rows, rows.space.scale)
         if rows.row_scales is None
         else rows.row_scales[chosen]
     )
-    starts, stops = X.indptr[chosen], X.indptr[chosen + 1]
-    return sparse.Entries(read_only(X.data), read_only(X.indices), starts, stops, scales)
+    parts = X.data, X.indices, X.indptr[:-1][chosen], X.indptr[1:][chosen], scales
+    return sparse.Entries(*map(read_only, parts))
 
 
-def _norms(rows: Rows, centers: np.ndarray) -> np.ndarray:
-    norms = np.full((2, round_up(len(centers), LANES)), np.inf)
-    threads.run(sparse.square_norms, [None] * rows.threads, centers.size, centers, norms)
-    return norms
+class SparseLookup:
+    def __init__(self, centers: np.ndarray, space: Space) -> None:
+        self.centers, self.space = centers, space
+        self._norms: np.ndarray | None = None
+        self._transposed: np.ndarray | None = None
 
+    def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
+        is_finite = all(self._with_dots(sparse.assign, rows, labels))
+        if costs is not None:
+            costs[:] = self.costs(rows, labels)
+        return is_finite
 
-def _with_dots(kernel: Any, rows: Rows, entries: Any, centers: np.ndarray) -> Any:
-    """A function that runs the kernel on some entries, with these centres laid out for it."""
-    norms = _norms(rows, centers)
-    transposed = aligned((rows.n_columns, norms.shape[1]), np.float64)
-    threads.run(sparse.transpose, [None] * rows.threads, centers.size, centers, transposed)
-    scratches = [aligned(norms.shape[1], np.float64) for _ in range(rows.threads)]
-    row_work = (rows.X.nnz / rows.X.shape[0] + 4) * (len(centers) / 4 + 4)
+    def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
+        out, work = np.empty(rows.n_rows), 8 * rows.X.nnz * rows.n_rows / rows.X.shape[0]
+        args = entries_of(rows), self.centers, self._squared_norms(rows), labels, out
+        threads.run(sparse.row_costs, [None] * rows.threads, work, *args)
+        return out
 
-    def run(chosen: slice, out: np.ndarray) -> list[Any]:
-        part = entries._replace(
-            starts=entries.starts[chosen],
-            stops=entries.stops[chosen],
-            scales=entries.scales[chosen],
-        )
-        work = row_work * len(part.starts)
-        return threads.run(kernel, scratches, work, part, centers, transposed, norms, out)
+    def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
+        out = np.empty((rows.n_rows, len(self.centers)), dtype)
+        self._with_dots(sparse.all_distances, rows, 1 / self.space.scale, out)
+        if not out[:, 0].max() < np.inf:
+            rows.reject()
+        return out
 
-    return run
+    def _squared_norms(self, rows: Rows) -> np.ndarray:
+        if self._norms is None:
+            centers, norms = self.centers, np.full((2, round_up(len(self.centers), LANES)), np.inf)
+            threads.run(sparse.square_norms, [None] * rows.threads, centers.size, centers, norms)
+            self._norms = norms
+        return self._norms
 
-
-class SparseAssigner:
-    def __init__(self, rows: Rows, labels: np.ndarray) -> None:
-        self._rows, self._entries, self._labels = rows, entries_of(rows), labels
-
-    def assign(self, moved: np.ndarray) -> bool:
-        run = _with_dots(sparse.assign, self._rows, self._entries, moved)
-        return all(run(slice(None), self._labels))
+    def _with_dots(self, kernel: Any, rows: Rows, *more: Any) -> list[Any]:
+        centers, norms = self.centers, self._squared_norms(rows)
+        if self._transposed is None:
+            transposed = aligned((rows.n_columns, norms.shape[1]), np.float64)
+            threads.run(sparse.transpose, [None] * rows.threads, centers.size, centers, transposed)
+            self._transposed = transposed
+        work = rows.n_rows * (rows.X.nnz / rows.X.shape[0] + 4) * (len(centers) / 4 + 4)
+        scratches = [aligned(norms.shape[1], np.float64) for _ in range(rows.threads)]
+        args = entries_of(rows), centers, self._transposed, norms, *more
+        return threads.run(kernel, scratches, work, *args)
 
 
 class SparseSums:
     """Summed afresh each time, which costs less than one pass over the centres."""
 
-    def __init__(self, rows: Rows, weights: np.ndarray | None, labels: np.ndarray, k: int) -> None:
+    def __init__(
+        self, rows: Rows, weights: np.ndarray | None, labels: np.ndarray, first: np.ndarray
+    ) -> None:
         self._rows, self._entries, self._labels = rows, entries_of(rows), labels[: rows.n_rows]
         self._weights = read_only(np.ones(rows.n_rows)) if weights is None else weights
-        self._summed = np.full(rows.n_rows, k, np.uint32)
+        self._summed = np.full(rows.n_rows, len(first), np.uint32)
 
     def totals(self, centers: np.ndarray) -> Totals:
         labels, weights, k = self._labels, self._weights, len(centers)
@@ -81,38 +91,15 @@ class SparseSums:
         flags = np.full(k, -1), np.zeros(k, bool)
         sparse.average(self._entries, weights, labels, masses, *flags, means)
         np.copyto(means, centers, where=masses[:, None] == 0)
-        row_costs = _costs(self._rows, self._entries, means, np.minimum(labels, k - 1))
+        row_costs = lookup(means, self._rows.space).costs(self._rows, np.minimum(labels, k - 1))
         scatter = np.bincount(labels, weights * row_costs, k + 1)[:k]
         gaps = means - centers
         return Totals.of(means, masses, scatter, np.einsum("ij,ij->i", gaps, gaps), n_changed)
 
 
-def assigner(rows: Rows, first: np.ndarray, labels: np.ndarray, once: bool) -> SparseAssigner:
-    return SparseAssigner(rows, labels)
+lookup = SparseLookup
+summer = SparseSums
 
 
-def summer(
-    rows: Rows, weights: np.ndarray | None, labels: np.ndarray, first: np.ndarray
-) -> SparseSums:
-    return SparseSums(rows, weights, labels, len(first))
-
-
-def costs(rows: Rows, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return _costs(rows, entries_of(rows), centers, labels)
-
-
-def _costs(rows: Rows, entries: Any, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    out, work = np.empty(rows.n_rows), 8 * rows.X.nnz * rows.n_rows / rows.X.shape[0]
-    norms = _norms(rows, centers)
-    threads.run(sparse.row_costs, [None] * rows.threads, work, entries, centers, norms, labels, out)
-    return out
-
-
-def distances(rows: Rows, centers: np.ndarray, dtype: Any) -> np.ndarray:
-    run = _with_dots(sparse.all_squares, rows, entries_of(rows), centers)
-    out, step = np.empty((rows.n_rows, len(centers)), dtype), _BLOCK_PAIRS // len(centers) + 1
-    for start in range(0, rows.n_rows, step):
-        squares = np.empty(out[start : start + step].shape)
-        run(slice(start, start + step), squares)
-        out[start : start + step] = np.sqrt(squares, out=squares) / rows.space.scale
-    return out
+def assigner(rows: Rows, first: np.ndarray, labels: np.ndarray) -> None:
+    """Such rows lie about as far from one centre as from another, so bounds would clear few."""

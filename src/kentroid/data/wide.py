@@ -3,9 +3,10 @@
 import numpy as np
 
 from .. import threads
-from ..kernels import quantizing, wide
-from ..kernels.quantizing import FLOATS, PANEL, SHORTS
-from ..kernels.wide import SCAN, TASK_ROWS, TICKS, TILE_ROWS
+from ..kernels import wide
+from ..kernels.quantizing import FLOATS, PANEL, SHORTS, TILE_ROWS
+from ..kernels.wide import SCAN, TASK_ROWS, TICKS
+from .quantized import place, unplaced_centers
 from .rows import Rows, aligned, round_up
 
 _MAX_TRAVEL = 40_000  # ticks; the rest of the 16 bits is left for the bounds themselves
@@ -25,28 +26,12 @@ def _group_neighbours(centers: np.ndarray, members: int) -> np.ndarray:
     return np.concatenate([half[_group_neighbours(centers[half], members)] for half in halves])
 
 
-def unplaced_centers(slot_of: np.ndarray, slots: int, d: int) -> quantizing.Centers:
-    k, padded = len(slot_of), round_up(d, SHORTS)
-    label_of = np.full(slots, k, np.uint32)
-    label_of[slot_of] = np.arange(k)
-    return quantizing.Centers(
-        exact=aligned((k, d), np.float64, np.nan),
-        label_of=label_of,
-        slot_of=slot_of,
-        shorts=aligned((slots + 1, padded), np.int16),
-        panels=aligned((slots // PANEL, padded // 2, PANEL), np.int32),
-        norms=aligned(slots + 1, np.float32, np.inf),
-        steps=aligned(slots + 1, np.float32),
-        drift=np.zeros(slots, np.float32),
-    )
-
-
 class WideAssigner:
     def __init__(self, rows: Rows, first: np.ndarray, labels: np.ndarray, budget: int) -> None:
         """The first centres decide which share a bound. Bounds take at most `budget` bytes."""
         n, k, d = rows.n_rows, len(first), rows.n_columns
         affordable = budget // (2 * n) // SCAN * SCAN
-        members = -(-k // affordable) if affordable else 1
+        members = -(-k // affordable)
         groups = round_up(-(-k // members), SCAN)
         slots, padded = groups * members, round_up(d, SHORTS)
         with np.errstate(all="ignore"):  # the order affects only speed
@@ -63,7 +48,7 @@ class WideAssigner:
         self._bounds = wide.Bounds(
             labels=labels,
             upper=np.empty(n, np.float32),
-            lower=aligned((n, groups if affordable else 0), np.uint16),
+            lower=aligned((n, groups), np.uint16),
             travel=aligned(groups, np.float32),
             whole_travel=aligned(groups, np.uint16),
         )
@@ -90,15 +75,14 @@ class WideAssigner:
     def assign(self, moved: np.ndarray) -> bool:
         """Label every row. False if one has no finite distance."""
         rows, centers, bounds = self._rows, self._centers, self._bounds
-        values = [scratch.values for scratch in self._scratches]
-        threads.run(quantizing.place_centers, values, moved.size, moved, rows.space.origin, centers)
+        place(centers, moved, rows)
         with np.errstate(all="ignore"):
             drift = centers.drift.reshape(-1, len(bounds.travel)).max(axis=0)
             travel = (bounds.travel + drift * TICKS) * np.float32(1 + 2.0**-22)
         usable = bool(self._has_bounds and travel.max() < _MAX_TRAVEL)
         bounds.travel[:] = travel if usable else 0
         bounds.whole_travel[:] = np.ceil(bounds.travel)
-        self._has_bounds = bounds.lower.size > 0
+        self._has_bounds = True
         limits = self._slots_in_use, self._survivor_limit, usable
         return all(
             threads.run(

@@ -16,6 +16,7 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..data.known import KnownCenters
 from ..distance import Metric
 from ..files import PathLike
 from ..fit import Result
@@ -71,12 +72,12 @@ class CenterEstimator(
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted cost of all rows that get a label."""
         with self._reading(X) as matrix:
-            scores = -self._model().costs(matrix, *self._hardware(), trimmed=True)
-            if is_lazy(scores) and sample_weight is None:
-                return float(scores.sum())
-            scores = as_dense(scores)
-        weights = as_weights(sample_weight, len(scores))
-        return float(scores.sum() if weights is None else (scores * weights).sum(where=weights > 0))
+            costs = self._model().costs(matrix, *self._hardware(), trimmed=True)
+            if is_lazy(costs) and sample_weight is None:
+                return -float(costs.sum())
+            costs = as_dense(costs)
+        weights = as_weights(sample_weight, len(costs))
+        return -float(costs.sum() if weights is None else (costs * weights).sum(where=weights > 0))
 
     def outliers(self, X: Any) -> np.ndarray:
         """Whether each row is far beyond its cluster's usual distance, or in a tiny remote one."""
@@ -96,6 +97,7 @@ class CenterEstimator(
         from .storage import to_saved
 
         check_is_fitted(self)
+        as_centers(self.cluster_centers_, "cluster_centers_")
         write_model(path, to_saved(self))
 
     def _hardware(self) -> tuple[int, Any]:
@@ -125,22 +127,31 @@ class CenterEstimator(
             raise
 
     def _note_columns(self, named: Any, matrix: Any, reset: bool) -> None:
-        unnamed = named is None and not hasattr(self, "feature_names_in_")
-        if unnamed and (reset or matrix.shape[1] == self.n_features_in_):
-            self.n_features_in_: int = matrix.shape[1]  # the general check costs a small fit's time
-        else:
+        """scikit-learn's check takes longer than a small fit, so it gets only what is unusual."""
+        known = getattr(self, "feature_names_in_", None)
+        if named is None and known is None and (reset or matrix.shape[1] == self.n_features_in_):
+            self.n_features_in_: int = matrix.shape[1]
+        elif (
+            reset
+            or named is None
+            or known is None
+            or np.asarray(named.columns).tolist() != known.tolist()
+        ):
             like = np.empty((0, matrix.shape[1])) if named is None else named
             validate_data(self, like, reset=reset, skip_check_array=True)
 
     def _model(self) -> Model:
         """With the centres as they are now: users do set them."""
-        fitted = getattr(self, "_fitted", None) or Model(
-            self.cluster_centers_, Metric.of(self.metric)
-        )
+        fitted = getattr(self, "_fitted", None)
+        if fitted and fitted.centers is self.cluster_centers_:
+            return fitted
         centers = as_dense(as_centers(self.cluster_centers_, "cluster_centers_"))
         if centers.shape[1] != getattr(self, "n_features_in_", centers.shape[1]):
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
-        return fitted.with_centers(centers)
+        if fitted:
+            return fitted.with_centers(centers)
+        known = vars(self).setdefault("_known", KnownCenters())
+        return Model(centers, Metric.of(self.metric), known=known)
 
     def _variant_settings(self) -> Settings:
         if callable(self.metric):

@@ -13,21 +13,26 @@ from llvmlite import binding
 from numba.core import event
 
 
+def _features() -> str:
+    if numba.config.CPU_FEATURES is not None:
+        return str(numba.config.CPU_FEATURES)
+    try:
+        return str(binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot list them on every platform
+        return ""
+
+
 def _vector_bits() -> int:
     if "KENTROID_VECTOR_BITS" in os.environ:
         bits = os.environ["KENTROID_VECTOR_BITS"]
         if bits not in ("128", "256", "512"):
             raise ValueError(f"KENTROID_VECTOR_BITS must be 128, 256 or 512, not {bits!r}.")
         return int(bits)
-    features = numba.config.CPU_FEATURES
-    if features is None:
-        try:
-            features = binding.get_host_cpu_features().flatten()
-        except RuntimeError:  # LLVM cannot list them on every platform
-            features = ""
-    return 512 if "+avx512bw" in features else 256 if "+avx2" in features else 128
+    return 512 if "+avx512bw" in _FEATURES else 256 if "+avx2" in _FEATURES else 128
 
 
+_FEATURES = _features()
+CONVERTS_FLOAT16 = "+f16c" in _FEATURES and bool(numba.config.ENABLE_AVX)
 VECTOR_BITS = _vector_bits()
 
 # Numba's cache notices edits to a function's own file only. It names its files after the

@@ -5,7 +5,7 @@ import numpy as np
 from .compiler import helper, kernel
 from .loops import spans, walk
 from .reading import Source, read_rows
-from .simd import LANES, fma, load, minimum, splat, sqrt, store, total
+from .simd import LANES, fma, load, minimum, on_stack, splat, sqrt, store, total
 
 EXACT_LANES = 8  # on every processor, so that the order of the additions is fixed
 BATCH = 32  # rows read at once
@@ -28,10 +28,32 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, n_columns: in
     return result
 
 
+@helper
+def measure_rows(
+    source: Source,
+    first: int,
+    count: int,
+    values: np.ndarray,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """The squared distances of some consecutive rows to their centres. `values` is scratch."""
+    rows = on_stack(np.intp, BATCH, (BATCH,))
+    for start in walk(first, first + count, len(values)):
+        size = minimum(first + count - start, len(values))
+        for at in walk(0, size, 1):
+            rows[at] = start + at
+        read_rows(source, rows, size, values)
+        for at in walk(0, size, 1):
+            label = labels[start + at]
+            costs[start + at] = squared_distance(values, at, centers, label, source.n_columns)
+
+
 @kernel
 def row_costs(
     tickets: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray],
+    values: np.ndarray,
     task_rows: int,
     source: Source,
     centers: np.ndarray,
@@ -39,36 +61,28 @@ def row_costs(
     costs: np.ndarray,
 ) -> None:
     """Each row's squared distance to its centre."""
-    rows, values = scratch
     for start, stop in spans(tickets, source.n_rows, task_rows):
-        for first in walk(start, stop, BATCH):
-            count = minimum(stop - first, BATCH)
-            for at in range(count):
-                rows[at] = first + at
-            read_rows(source, rows, count, values)
-            for at in range(count):
-                row = first + at
-                costs[row] = squared_distance(values, at, centers, labels[row], source.n_columns)
+        measure_rows(source, start, stop - start, values, centers, labels, costs)
 
 
 @kernel
 def all_distances(
     tickets: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    scratch: tuple[np.ndarray, np.ndarray],
     task_rows: int,
     source: Source,
     panels: np.ndarray,
     out: np.ndarray,
-) -> None:
-    """Each row's distance to each centre, in the input's units.
+) -> bool:
+    """Each row's distance to each centre, in the input's units. False if a row has no finite one.
 
     `panels[p, column]` holds that column of `LANES` centres. Four rows share each load of it.
     """
-    rows, values, found = scratch
-    unscale = 1 / source.scale
+    values, found = scratch
+    rows, unscale, overflow = on_stack(np.intp, BATCH, (BATCH,)), 1 / source.scale, 0.0
     for start, stop in spans(tickets, source.n_rows, task_rows):
-        for first in walk(start, stop, BATCH):
-            count = minimum(stop - first, BATCH)
+        for first in walk(start, stop, len(values)):
+            count = minimum(stop - first, len(values))
             for at in range(count):
                 rows[at] = first + at
             read_rows(source, rows, count, values)
@@ -92,3 +106,5 @@ def all_distances(
             for at in range(count):
                 for center in range(out.shape[1]):
                     out[first + at, center] = found[at, center]
+                overflow += out[first + at, 0] * 0
+    return overflow == 0

@@ -5,14 +5,23 @@ A row that leaves a cluster no longer pulls on its mean. In many dimensions that
 rows where Lloyd's algorithm first put them.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .compiler import helper, kernel
 from .loops import spans, walk
-from .quantizing import PANEL, Centers, four_dots, quantize, rounded_squares, tile_dots
-from .reading import Source, prefetch_row, read_rows
+from .quantizing import (
+    PANEL,
+    TILE_ROWS,
+    Batch,
+    Centers,
+    four_dots,
+    rounded_squares,
+    take_in,
+    tile_dots,
+)
+from .reading import Source
 from .simd import (
     bits,
     divide,
@@ -31,38 +40,20 @@ from .simd import (
 
 LISTED = 16
 CLASSES = 32  # centres are dealt into this many classes; the best two of each are candidates
-TILE_ROWS = 32
 _TASK_ROWS = 128
 _LANE = np.arange(CLASSES, dtype=np.int32)
 _LAST = np.int32(2**31 - 1)
 MAX_K = CLASSES << 11  # a key's low 11 bits hold the centre's place in its class
 
 
-class Scratch(NamedTuple):
-    single: np.ndarray  # intp [1]
-    values: np.ndarray  # float32 [1, d padded]
-    shorts: np.ndarray  # int16 [TILE_ROWS, d padded]
-    norms: np.ndarray  # float32 [TILE_ROWS]
-    steps: np.ndarray  # float32 [TILE_ROWS]
-    dots: np.ndarray  # int32 [TILE_ROWS, slots]
-
-
 @helper
-def _take_in(source: Source, scratch: Scratch, row: int, at: int) -> None:
-    scratch.single[0] = row
-    read_rows(source, scratch.single, 1, scratch.values)
-    prefetch_row(source, minimum(row + 1, source.n_rows - 1))
-    scratch.norms[at], scratch.steps[at] = quantize(scratch.values, scratch.shorts, at)
-
-
-@helper
-def _best_of_classes(centers: Centers, scratch: Scratch, at: int) -> Any:
+def _best_of_classes(centers: Centers, batch: Batch, at: int) -> Any:
     """Keys that order as the distances do: positive floats' bits, with a place in the low ones."""
     best = second = splat(_LAST, CLASSES)
     for first in walk(0, len(centers.label_of), CLASSES):
         norms, steps = load(centers.norms, first, CLASSES), load(centers.steps, first, CLASSES)
-        dots = load(scratch.dots, (at, first), CLASSES)
-        squares = rounded_squares(dots, norms, steps, scratch.norms[at], scratch.steps[at])
+        dots = load(batch.dots, (at, first), CLASSES)
+        squares = rounded_squares(dots, norms, steps, batch.norms[at], batch.steps[at])
         keys = (reinterpret(squares, np.int32) & -2048) + first // CLASSES
         best, second = minimum(keys, best), minimum(maximum(keys, best), second)
     return best, second
@@ -70,17 +61,17 @@ def _best_of_classes(centers: Centers, scratch: Scratch, at: int) -> Any:
 
 @kernel
 def shortlist(
-    tickets: np.ndarray, scratch: Scratch, source: Source, centers: Centers, lists: np.ndarray
+    tickets: np.ndarray, batch: Batch, source: Source, centers: Centers, lists: np.ndarray
 ) -> None:
     """List about the nearest `LISTED` centres of each row, the nearest first."""
     k = len(centers.exact)
     for start, stop in spans(tickets, source.n_rows, TILE_ROWS):
         for row in walk(start, stop, 1):
-            _take_in(source, scratch, row, row - start)
+            take_in(source, batch, row, row - start)
         n_panels = (k + PANEL - 1) // PANEL
-        tile_dots(scratch.shorts, stop - start, centers.panels, n_panels, scratch.dots)
+        tile_dots(batch.shorts, stop - start, centers.panels, n_panels, batch.dots)
         for row in walk(start, stop, 1):
-            best, second = _best_of_classes(centers, scratch, row - start)
+            best, second = _best_of_classes(centers, batch, row - start)
             for rank in walk(0, LISTED, 1):
                 key = lowest(best)
                 which = first_bit(bits(best == key))
@@ -92,7 +83,7 @@ def shortlist(
 @kernel
 def reconsider(
     tickets: np.ndarray,
-    scratch: Scratch,
+    batch: Batch,
     source: Source,
     weights: np.ndarray,
     centers: Centers,
@@ -118,13 +109,13 @@ def reconsider(
             if not bits(listed == home):
                 lists[row, LISTED - 1] = home
                 listed = load(lists, (row, 0), LISTED)
-            _take_in(source, scratch, row, 0)
+            take_in(source, batch, row, 0)
             for first in walk(0, LISTED, 4):
-                dots = four_dots(scratch.shorts, 0, centers.shorts, lists[row], first)
-                store(scratch.dots, (0, first), dots)
+                dots = four_dots(batch.shorts, 0, centers.shorts, lists[row], first)
+                store(batch.dots, (0, first), dots)
             norms, steps = gather(centers.norms, listed), gather(centers.steps, listed)
-            dots = load(scratch.dots, (0, 0), LISTED)
-            squares = rounded_squares(dots, norms, steps, scratch.norms[0], scratch.steps[0])
+            dots = load(batch.dots, (0, 0), LISTED)
+            squares = rounded_squares(dots, norms, steps, batch.norms[0], batch.steps[0])
             others = gather(masses, listed)
             leaving = np.float32(1) + np.float32(push) * weight / (masses[home] - weight)
             costs = squares * select(listed == home, leaving, divide(others, others + weight))

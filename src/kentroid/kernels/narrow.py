@@ -16,8 +16,19 @@ from .compiler import helper, kernel
 from .exact import squared_distance
 from .loops import claim, set_bits, spans, walk
 from .reading import Source, read_rows, read_transposed, row_address
+from .screening import (
+    ALL_LANES,
+    BY_NORM,
+    DOWN,
+    TILE,
+    UNDERFLOW,
+    UP,
+    at_least,
+    at_most,
+    rank,
+    slack_of,
+)
 from .simd import (
-    LANES,
     append_set_bits,
     bits,
     convert,
@@ -36,20 +47,10 @@ from .simd import (
     store,
 )
 
-TILE = 2 * LANES
 TASK_ROWS = 2048
 SCAN = 32  # the arrays by row are padded to a multiple of this
-MAX_COLUMNS = 128
 _TASK_CENTERS = 32
 
-# A float32 distance is within RELATIVE * distance + BY_NORM * |row| + UNDERFLOW of the true one.
-# Rounding the coordinates moves it by 2**-24 (|row| + |centre|), where |centre| <= |row| +
-# distance; the arithmetic adds a relative 2**-24 (columns / 2 + 3). Both have room to spare.
-_RELATIVE = (MAX_COLUMNS + 32) * 2.0**-24
-_BY_NORM = np.float32(2.0**-21)
-_UNDERFLOW = np.float32(1e-18)
-_UP = np.float32(1 + _RELATIVE)
-_DOWN = np.float32(1 - _RELATIVE)
 _SUM_UP = np.float32(1 + 2.0**-22)  # outward rounding for a single addition
 _SUM_DOWN = np.float32(1 - 2.0**-22)
 _FAR = np.float32(1e34)  # squared distances stop here, short of overflow
@@ -134,10 +135,10 @@ def erode(
                 reach = maximum(maximum(reaches[thread, home], reaches[thread, k]), reach)
                 reaches[thread, home] = _ZERO
             extent = (reach + drift[home]) * _SUM_UP
-            padded = (extent + sqrt(norm) * _BY_NORM + _UNDERFLOW) * _UP
+            padded = (extent + sqrt(norm) * BY_NORM + UNDERFLOW) * UP
             losses = splat(_ZERO, TILE)
             for first in walk(0, k, TILE):
-                gaps = sqrt(minimum(_squared_gaps(screened, home, first), _FAR)) * _DOWN
+                gaps = sqrt(minimum(_squared_gaps(screened, home, first), _FAR)) * DOWN
                 others = select(
                     load(_LANE, 0, TILE) + first == home, _ZERO, load(drift, first, TILE)
                 )
@@ -173,16 +174,7 @@ def _list_neighbours(
             store(candidates, first, load(_LANE, 0, TILE) + first)
         count = k
     store(candidates, count, splat(np.uint32(k), 4))  # centre k lies at infinity
-    return count, sqrt(lowest(beyond)) * _DOWN
-
-
-@helper
-def _rank(squares: Any, center: int, best: Any, second: Any, winner: Any) -> tuple[Any, Any, Any]:
-    return (
-        minimum(squares, best),
-        minimum(maximum(best, squares), second),
-        select(squares < best, center, winner),
-    )
+    return count, sqrt(lowest(beyond)) * DOWN
 
 
 @helper
@@ -205,10 +197,10 @@ def _two_nearest(
             c = fma(gap, gap, c)
             gap = values - screened[column, s]
             d = fma(gap, gap, d)
-        best, second, winner = _rank(a, p, best, second, winner)
-        best, second, winner = _rank(b, q, best, second, winner)
-        best, second, winner = _rank(c, r, best, second, winner)
-        best, second, winner = _rank(d, s, best, second, winner)
+        best, second, winner = rank(a, p, best, second, winner)
+        best, second, winner = rank(b, q, best, second, winner)
+        best, second, winner = rank(c, r, best, second, winner)
+        best, second, winner = rank(d, s, best, second, winner)
     return best, second, winner
 
 
@@ -233,16 +225,15 @@ def _settle_tile(
         norms = fma(values, values, norms)
         gap = values - screened[column, home]
         to_home = fma(gap, gap, to_home)
-    slack = fma(sqrt(norms), _BY_NORM, _UNDERFLOW)
-    to_home = minimum(fma(sqrt(to_home), _UP, slack), _FAR)
+    slack = slack_of(norms)
+    to_home = minimum(at_most(to_home, slack), _FAR)
     # A centre more than twice as far from home as the row is cannot be the nearer of the two.
     radius = highest(to_home) * np.float32(2.125)
     count, beyond = _list_neighbours(screened, k, home, radius, candidates)
 
     best, second, winner = _two_nearest(tile, screened, candidates, count)
-    upper = fma(sqrt(best), _UP, slack)
-    lower = sqrt(second) * _DOWN - slack
-    close_calls = bits(upper < lower) ^ (2**TILE - 1)
+    upper, lower = at_most(best, slack), at_least(second, slack)
+    close_calls = bits(upper < lower) ^ ALL_LANES
     lower = minimum(beyond - to_home, lower) if count < k else lower
     margin = maximum(lower - upper, _ZERO)
     reach = select(upper < lower, upper + lower, _ZERO) * _SUM_UP
@@ -258,7 +249,7 @@ def _settle_tile(
     store(scratch.winners, 0, winner)
     store(scratch.bounds, (0, 0), margin)
     store(scratch.bounds, (1, 0), reach)
-    for lane in set_bits((bits(stays) | close_calls) ^ (2**TILE - 1)):
+    for lane in set_bits((bits(stays) | close_calls) ^ ALL_LANES):
         row, label = np.uintp(rows[lane]), scratch.winners[lane]
         margins.labels[row] = label
         margins.expiry[row] = (scratch.bounds[0, lane] + margins.erosion[label]) * _SUM_DOWN

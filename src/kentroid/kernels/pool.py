@@ -9,9 +9,9 @@ import numpy as np
 
 from .compiler import helper, kernel
 from .loops import spans, walk
-from .simd import LANES, fma, load, minimum, splat, store, total
+from .screening import TILE
+from .simd import fma, load, minimum, splat, store, total
 
-TILE = 2 * LANES
 _TASK_TILES = 8
 _ZERO = np.float32(0)
 _FAR = np.float32(1e30)

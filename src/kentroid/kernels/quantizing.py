@@ -12,6 +12,7 @@ import numpy as np
 from .compiler import helper, kernel
 from .exact import squared_distance
 from .loops import spans, walk
+from .reading import Source, prefetch_row, read_rows
 from .simd import (
     LANES,
     convert,
@@ -19,6 +20,7 @@ from .simd import (
     lane,
     load,
     maximum,
+    minimum,
     pair_products,
     reinterpret,
     splat,
@@ -30,6 +32,7 @@ from .simd import (
 
 SHORTS = 2 * LANES  # int16 values in a register; columns are padded to a multiple
 FLOATS = 4 * LANES  # and to a multiple of this before they are rounded
+TILE_ROWS = 32
 PANEL = 2 * LANES  # centres that a tile holds across its lanes
 
 _LENGTH = np.float32(32000)  # of a quantized vector: elements fit int16, dot products int32
@@ -55,6 +58,17 @@ class Centers(NamedTuple):
     drift: np.ndarray  # float32 [slots]: the length of the last move, rounded up
 
 
+class Batch(NamedTuple):
+    """One thread's rounded rows, and their products with the centres."""
+
+    single: np.ndarray  # intp [1]
+    values: np.ndarray  # float32 [1, d padded]
+    shorts: np.ndarray  # int16 [TILE_ROWS, d padded]
+    norms: np.ndarray  # float32 [TILE_ROWS]
+    steps: np.ndarray  # float32 [TILE_ROWS]
+    dots: np.ndarray  # int32 [TILE_ROWS, slots]
+
+
 @helper
 def quantize(values: np.ndarray, shorts: np.ndarray, at: int) -> tuple[Any, Any]:
     """Round values[0] into shorts[at], and give its norm and step.
@@ -77,6 +91,15 @@ def quantize(values: np.ndarray, shorts: np.ndarray, at: int) -> tuple[Any, Any]
     if not square < _LARGEST_SQUARE:
         return _ZERO, _INFINITY
     return np.float32(total(lengths)) * step * step * (np.float32(1) - _EXPANSION_ERROR), step
+
+
+@helper
+def take_in(source: Source, batch: Batch, row: int, at: int) -> None:
+    """Read a row, and round it into place `at` of the batch."""
+    batch.single[0] = row
+    read_rows(source, batch.single, 1, batch.values)
+    prefetch_row(source, minimum(row + 1, source.n_rows - 1))
+    batch.norms[at], batch.steps[at] = quantize(batch.values, batch.shorts, at)
 
 
 @helper

@@ -13,12 +13,13 @@ from numba import from_dtype
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
-from .compiler import callback, helper
+from .compiler import CONVERTS_FLOAT16, callback, helper
 from .loops import walk
-from .simd import LANES, Emitter, Vector, load, operation, prefetch, splat
+from .simd import LANES, Emitter, Vector, bits, lane, load, minimum, operation, prefetch, splat
 
 MAX_COUNT = 64  # rows in one read
 _CACHE_LINE = 64
+_LANE = np.arange(LANES)
 
 
 class Source(NamedTuple):
@@ -86,6 +87,7 @@ class _Stored(types.Type):
 register_model(_Stored)(models.OpaqueModel)
 
 
+@cache
 def carrier_dtype(dtype: np.dtype) -> type[np.floating]:
     """The float type that the reader works in: float32 where that holds every value."""
     return np.float32 if np.can_cast(dtype, np.float32) else np.float64
@@ -107,6 +109,8 @@ def _decode(e: Emitter, raw: Any, dtype: np.dtype) -> Any:
         raw = e.call("bswap", raw.type, raw)
     if dtype.kind != "f":
         return (b.sitofp if dtype.kind == "i" else b.uitofp)(raw, floats)
+    if dtype.itemsize == 2 and CONVERTS_FLOAT16:
+        return b.fpext(b.bitcast(raw, of(ir.HalfType())), floats)
     word = of(ir.IntType(32))
     if dtype.itemsize == 2:
         # By hand: without hardware for float16, LLVM calls a routine that Numba does not link.
@@ -145,6 +149,28 @@ def _fetch(_: Any, stored: Any, offset: Any, lanes: Any) -> Any:
         return _decode(e, vector, dtype)
 
     return operation(Vector(_carrier(dtype), count), (stored, offset, lanes), emit)
+
+
+@intrinsic
+def _fetch_four(_: Any, stored: Any, offsets: Any) -> Any:
+    """The four adjacent values at each of a vector of byte offsets, as a vector for each column."""
+    dtype, lanes = np.dtype(stored.code), offsets.lanes
+
+    def emit(e: Emitter) -> Any:
+        b, four = e.builder, ir.VectorType(ir.IntType(8 * dtype.itemsize), 4)
+
+        def joined(rows: range) -> Any:
+            if len(rows) > 1:
+                left, right = joined(rows[: len(rows) // 2]), joined(rows[len(rows) // 2 :])
+                return e.shuffle(left, right, range(2 * left.type.count))
+            start = b.gep(e.values[0], [b.extract_element(e.values[1], ir.IntType(32)(rows[0]))])
+            return b.load(b.bitcast(start, four.as_pointer()), align=1)
+
+        p, q, r, s = (_decode(e, joined(range(at, lanes, 4)), dtype) for at in range(4))
+        (pq, pq_high), (rs, rs_high) = e.interleave(p, q, 1), e.interleave(r, s, 1)
+        return cgutils.pack_array(b, [*e.interleave(pq, rs, 2), *e.interleave(pq_high, rs_high, 2)])
+
+    return operation(types.UniTuple(Vector(_carrier(dtype), lanes), 4), (stored, offsets), emit)
 
 
 @intrinsic
@@ -233,17 +259,32 @@ def _copy_rows(
         for at in walk(0, count, LANES):
             starts = load(rows, at, LANES) * row_stride
             factors = load(scales, at, LANES) if row_scales else splat(scale, LANES)
-            for column in walk(0, n_columns, 1):
-                values = _fetch(_advanced(stored, column * column_stride), starts, LANES)
+            blocked = n_columns & -4 if column_stride == _item_size(stored) else 0
+            for column in walk(0, blocked, 4):
+                a, b, c, d = _fetch_four(_advanced(stored, column * column_stride), starts)
+                _put(out, column * column_step + at, a, factors, origin[column])
+                _put(out, (column + 1) * column_step + at, b, factors, origin[column + 1])
+                _put(out, (column + 2) * column_step + at, c, factors, origin[column + 2])
+                _put(out, (column + 3) * column_step + at, d, factors, origin[column + 3])
+            first = lane(starts, 0)
+            are_adjacent = not bits(starts != load(_LANE, 0, LANES) * _item_size(stored) + first)
+            for column in walk(blocked, n_columns, 1):
+                if are_adjacent:  # too many columns for the processor to follow them all ahead
+                    prefetch(_advanced(stored, column * column_stride + first + 4 * _CACHE_LINE))
+                    values = _fetch(stored, column * column_stride + first, LANES)
+                else:
+                    values = _fetch(_advanced(stored, column * column_stride), starts, LANES)
                 _put(out, column * column_step + at, values, factors, origin[column])
         return
-    vectored = n_columns & -LANES if column_stride == _item_size(stored) else 0
-    for at in walk(0, count if vectored else 0, 1):
-        start, factor = rows[at] * row_stride, scales[at] if row_scales else scale
-        for column in walk(0, vectored, LANES):
-            values = _fetch(stored, start + column * _item_size(stored), LANES)
-            _put(out, at * row_step + column, values, factor, load(origin, column, LANES))
-    for column in walk(vectored, n_columns, 1):
+    if column_stride == _item_size(stored) and n_columns >= LANES:
+        for at in walk(0, count, 1):
+            start, factor = rows[at] * row_stride, scales[at] if row_scales else scale
+            for first in walk(0, n_columns, LANES):
+                column = minimum(first, n_columns - LANES)  # the last may overlap the one before
+                values = _fetch(stored, start + column * _item_size(stored), LANES)
+                _put(out, at * row_step + column, values, factor, load(origin, column, LANES))
+        return
+    for column in walk(0, n_columns, 1):
         for at in walk(0, count, 1):
             value = _fetch(stored, rows[at] * row_stride + column * column_stride, 1)
             factor = scales[at] if row_scales else scale
@@ -335,6 +376,14 @@ def row_address(source: Source, row: int) -> Any:
         _element(source.subset_address, row, np.intp) if source.subset_address else np.intp(row)
     )
     return source.address + number * source.row_stride
+
+
+@helper
+def prefetch_rows(source: Source, first: int, count: int) -> None:
+    """Consecutive ones, where they are one stretch of memory."""
+    if source.row_stride == source.n_columns * source.column_stride and not source.subset_address:
+        for offset in walk(0, count * source.row_stride, _CACHE_LINE):
+            prefetch(source.address + first * source.row_stride + offset)
 
 
 @helper

@@ -111,6 +111,16 @@ class Emitter:
     def evens_and_odds(self, value: Any) -> list[Any]:
         return [self.shuffle(value, value, range(at, value.type.count, 2)) for at in (0, 1)]
 
+    def interleave(self, left: Any, right: Any, run: int) -> list[Any]:
+        """Runs of one or two lanes from each in turn: the low and the high half of each four.
+
+        Staying within four lanes is how the processors' own shuffles work.
+        """
+        n = left.type.count
+        order = (0, n, 1, n + 1) if run == 1 else (0, 1, n, n + 1)
+        low = [four + at for four in range(0, n, 4) for at in order]
+        return [self.shuffle(left, right, low), self.shuffle(left, right, [at + 2 for at in low])]
+
     def pick(self, symbol: str, left: Any, right: Any, kind: Any) -> Any:
         return self.builder.select(self.compare(symbol, left, right, kind), left, right)
 
@@ -154,6 +164,29 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         (array, index, vector),
         lambda e: e.builder.store(e.values[2], e.address(e.llvm(vector)), align=1),
     )
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_: Any, dtype: Any, capacity: Any, shape: Any) -> Any:
+    """An uninitialised array of up to `capacity` values, which lasts until the kernel returns."""
+    if not isinstance(capacity, types.IntegerLiteral):
+        return None
+    kind = types.Array(dtype.instance_type, len(shape), "C")
+
+    def emit(e: Emitter) -> Any:
+        data = cgutils.alloca_once(e.builder, e.llvm(kind.dtype), capacity.literal_value)
+        data.align = 64
+        extents, strides = cgutils.unpack_tuple(e.builder, e.values[2]), []
+        stride = size = _I64(kind.dtype.bitwidth // 8)
+        for extent in reversed(extents):
+            strides.insert(0, stride)
+            stride = e.builder.mul(stride, extent)
+        array = e.context.make_array(kind)(e.context, e.builder)
+        return e.context.populate_array(
+            array, data=data, shape=extents, strides=strides, itemsize=size, meminfo=None
+        )._getvalue()
+
+    return operation(kind, (dtype, capacity, shape), emit)
 
 
 @intrinsic
@@ -217,7 +250,9 @@ def prefetch(_: Any, address: Any) -> Any:
     """Start loading the cache line at an address, which need not be valid."""
 
     def emit(e: Emitter) -> None:
-        pointer = e.builder.inttoptr(e.values[0], cgutils.voidptr_t)
+        pointer = e.values[0]
+        if isinstance(address, types.Integer):
+            pointer = e.builder.inttoptr(pointer, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(e.builder.module, kind, "llvm.prefetch.p0")
         e.builder.call(function, [pointer, _I32(0), _I32(2), _I32(1)])  # read, into L2, data
@@ -426,18 +461,8 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sums of four integer vectors, as one vector."""
 
     def emit(e: Emitter) -> Any:
-        def interleave_sums(left: Any, right: Any, run: int) -> Any:
-            # Within each four lanes, as the processors' own shuffles work.
-            order = (0, a.lanes, 1, a.lanes + 1) if run == 1 else (0, 1, a.lanes, a.lanes + 1)
-            low = [four + at for four in range(0, a.lanes, 4) for at in order]
-            high = [at + 2 for at in low]
-            return e.builder.add(e.shuffle(left, right, low), e.shuffle(left, right, high))
-
-        sums = interleave_sums(
-            interleave_sums(e.values[0], e.values[1], 1),
-            interleave_sums(e.values[2], e.values[3], 1),
-            2,
-        )
+        pairs = (e.builder.add(*e.interleave(*e.values[at : at + 2], 1)) for at in (0, 2))
+        sums = e.builder.add(*e.interleave(next(pairs), next(pairs), 2))
         while (half := sums.type.count // 2) >= 4:
             sums = e.builder.add(*(e.shuffle(sums, sums, range(at, at + half)) for at in (0, half)))
         return sums

@@ -144,16 +144,17 @@ def row_costs(
 
 
 @kernel
-def all_squares(
+def all_distances(
     tickets: np.ndarray,
     dots: np.ndarray,
     rows: Entries,
     centers: np.ndarray,
     transposed: np.ndarray,
     norms: np.ndarray,
+    unscale: float,
     out: np.ndarray,
 ) -> None:
-    """Squared distances: expanded, or by differences where the expansion would cancel."""
+    """Expanded, or by differences where the expansion would cancel."""
     for start, stop in spans(tickets, len(rows.starts), _TASK_ROWS):
         for row in walk(start, stop, 1):
             norm = _dots(rows, row, transposed, dots)
@@ -161,7 +162,7 @@ def all_squares(
                 square = norm + norms[0, center] - 2 * dots[center]
                 if not square > 1e-3 * norm:
                     square = _squared_distance(rows, row, centers, norms, center)
-                out[row, center] = square
+                out[row, center] = sqrt(square) * unscale
 
 
 @helper

@@ -11,7 +11,8 @@ import numpy as np
 
 from .compiler import helper, kernel
 from .loops import walk
-from .pool import TILE, Pool, accumulate_costs, draw_by_cost
+from .pool import Pool, accumulate_costs, draw_by_cost
+from .screening import TILE
 from .simd import (
     LANES,
     append_set_bits,

@@ -16,6 +16,7 @@ from .exact import squared_distance
 from .loops import claim, walk
 from .quantizing import (
     PANEL,
+    TILE_ROWS,
     Centers,
     blur_of,
     four_dots,
@@ -49,7 +50,6 @@ from .simd import (
 
 SCAN = 32  # bounds compared at once: one cache line
 TASK_ROWS = 128
-TILE_ROWS = 32
 TICKS = np.float32(8192)  # to a unit of distance; the working space has a radius of about 1
 
 _MAX_TICKS = np.float32(65535)
@@ -63,7 +63,7 @@ _LANE = np.arange(LANES, dtype=np.int32)
 class Bounds(NamedTuple):
     labels: np.ndarray  # uint32 [n]
     upper: np.ndarray  # float32 [n]
-    lower: np.ndarray  # uint16 [n, groups], or [n, 0] to keep none
+    lower: np.ndarray  # uint16 [n, groups]
     travel: np.ndarray  # float32 [groups], in ticks
     whole_travel: np.ndarray  # uint16 [groups]: the same, rounded up
 
@@ -261,7 +261,7 @@ def assign(
 ) -> bool:
     """Bring the labels up to date. False if some row has no finite distance."""
     blur = blur_of(source.n_columns)
-    members = len(centers.label_of) // maximum(bounds.lower.shape[1], 1)
+    members = len(centers.label_of) // bounds.lower.shape[1]
     finite = more = True
     n_waiting = n_pending = next_pending = 0
     while more:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data import Space
-from ..data.loading import for_all_rows, rows_in
+from ..data.loading import answer, rows_in
 from ..data.memory import MemoryShard
 from ..data.repeats import without_repeats
 from ..data.rows import Rows
@@ -40,10 +40,9 @@ class Recipe:
         return without_repeats(MemoryShard(rows, weights, self.trim))
 
     def answer(self, block: np.ndarray, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
-        rows = self.rows(block) if len(block) else None
-        if rows is None or not rows.n_rows:
-            return np.full((len(block), *fill.shape), fill)
-        return for_all_rows(rows, question(MemoryShard(rows)), fill)
+        if not len(block):
+            return np.full((0, *fill.shape), fill)
+        return answer(self.rows(block), question, fill)
 
 
 @contextmanager

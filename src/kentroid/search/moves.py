@@ -5,12 +5,12 @@ import numpy as np
 from .. import threads
 from ..data import Totals
 from ..data.memory import MemoryShard, no_labels
+from ..data.quantized import empty_batch, place, unplaced_centers
 from ..data.rows import aligned, round_up
 from ..data.sums import RunningSums
-from ..data.wide import unplaced_centers
-from ..kernels import moves, quantizing
-from ..kernels.moves import CLASSES, LISTED, TILE_ROWS
-from ..kernels.quantizing import FLOATS, SHORTS
+from ..kernels import moves
+from ..kernels.moves import CLASSES, LISTED
+from ..kernels.quantizing import TILE_ROWS
 
 _PARTS = 3  # of the rows; those of one part move at the same time
 _PUSH = 6.0
@@ -26,24 +26,10 @@ def move_rows(shard: MemoryShard, centers: np.ndarray, listings: int, sweeps: in
     placed = unplaced_centers(np.arange(k, dtype=np.uint32), slots, d)
     labels, lists = no_labels(rows, k), aligned((n, LISTED), np.uint32)
     sums = RunningSums(rows, shard.weights, labels, centers)
-    scratches = [
-        moves.Scratch(
-            single=aligned(1, np.intp),
-            values=aligned((1, round_up(d, FLOATS)), np.float32),
-            shorts=aligned((TILE_ROWS, round_up(d, SHORTS)), np.int16),
-            norms=aligned(TILE_ROWS, np.float32),
-            steps=aligned(TILE_ROWS, np.float32),
-            dots=aligned((TILE_ROWS, slots + 16), np.int32),
-        )
-        for _ in range(rows.threads)
-    ]
-
-    def place(means: np.ndarray) -> None:
-        values = [scratch.values for scratch in scratches]
-        threads.run(quantizing.place_centers, values, means.size, means, rows.space.origin, placed)
+    scratches = [empty_batch(TILE_ROWS, slots, d) for _ in range(rows.threads)]
 
     def make_lists(means: np.ndarray) -> None:
-        place(means)
+        place(placed, means, rows)
         work = n * slots * (d + 32) / 64
         threads.run(moves.shortlist, scratches, work, rows.source, placed, lists)
 
@@ -55,7 +41,7 @@ def move_rows(shard: MemoryShard, centers: np.ndarray, listings: int, sweeps: in
             make_lists(totals.means)
         push = 1 + (_PUSH - 1) * (1 - (sweep + 1) / sweeps)
         for part in range(_PARTS):
-            place(totals.means)
+            place(placed, totals.means, rows)
             state = placed, totals.weights.astype(np.float32), lists, labels
             args = rows.source, sums.weights, *state, part, _PARTS, push
             threads.run(moves.reconsider, scratches, n * (100 + d) / _PARTS, *args)

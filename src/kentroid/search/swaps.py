@@ -10,7 +10,8 @@ from ..data.pool import as_tiles, pool_weights, screen
 from ..data.rows import aligned, round_up
 from ..kernels import pool as pool_kernels
 from ..kernels import swaps
-from ..kernels.pool import TILE, Pool
+from ..kernels.pool import Pool
+from ..kernels.screening import TILE
 from ..kernels.simd import LANES
 from ..merging import are_apart
 
