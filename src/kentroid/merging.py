@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from . import threads
 from .data import Data
+from .data.pool import as_panels
+from .data.rows import round_up
 from .inputs import as_dense, is_on_device
+from .kernels.partners import find_partners
+from .kernels.simd import LANES
 
-_BLOCK_PAIRS = 1 << 20
 _HOST_WORK = 1 << 21  # multiplications that take about as long as a call to the GPU
 
 
@@ -15,18 +19,13 @@ def best_partners(data: Data, centers: np.ndarray, weights: np.ndarray) -> tuple
         from .gpu.partners import best_partners as on_device
 
         return on_device(centers, weights, data.space.origin)
-    centers = as_dense(centers)
-    partners, costs = np.empty(len(centers), np.intp), np.empty(len(centers))
-    lightness = 1 / np.maximum(weights, 1e-300)
-    step = _BLOCK_PAIRS // len(centers) + 1
-    for start in range(0, len(centers), step):
-        block = slice(start, start + step)
-        pairs = data.distances_between(centers[block], centers)
-        pairs *= pairs
-        pairs /= lightness[block, None] + lightness
-        np.fill_diagonal(pairs[:, block], np.inf)
-        partners[block], costs[block] = pairs.argmin(axis=1), pairs.min(axis=1)
-    return partners, costs
+    (k, d), padded = centers.shape, round_up(len(centers), LANES)
+    points, lightness = np.zeros((padded, d)), np.full(padded, np.nan)
+    points[:k], lightness[:k] = as_dense(centers), 1 / np.maximum(weights, 1e-300)
+    partners, costs = np.empty(padded, np.intp), np.empty(padded)
+    args = points, as_panels(points, LANES, np.float64), lightness, partners, costs
+    threads.run(find_partners, [None] * data.threads, k * padded * (d + 8) / 16, *args)
+    return partners[:k], costs[:k]
 
 
 def are_apart(merging_costs: np.ndarray, scatter: np.ndarray) -> bool:

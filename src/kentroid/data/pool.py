@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .. import threads
+from ..kernels import pool as kernels
 from ..kernels.screening import TILE
 from .rows import aligned, round_up
 
@@ -25,6 +27,19 @@ def as_panels(points: np.ndarray, width: int, dtype: type) -> np.ndarray:
     panels[:whole] = points[: whole * width].reshape(whole, width, d).transpose(0, 2, 1)
     panels[whole:, :, : n % width] = points[whole * width :].T
     return panels
+
+
+def measure(
+    tiles: np.ndarray, points: np.ndarray, n_threads: int, out: np.ndarray | None = None
+) -> np.ndarray:
+    """Squared distances, [point, row of the tiles]. Any `out` has room for points in fours."""
+    (n, d), padded = points.shape, points
+    if n % 4:
+        padded = np.concatenate([points, np.zeros((-n % 4, d), np.float32)])
+    out = np.empty((len(padded), len(tiles) * TILE), np.float32) if out is None else out
+    work = n * len(tiles) * TILE * (d + 4) / 30
+    threads.run(kernels.measure, [None] * n_threads, work, tiles, padded, out)
+    return out[:n]
 
 
 def pool_weights(weights: np.ndarray) -> np.ndarray:

@@ -70,15 +70,16 @@ class Rows:
     def take(self, positions: np.ndarray, keep_sparse: bool = False) -> Any:
         """A copy of some rows, in the working space."""
         chosen = self.in_matrix(positions)
-        taken = self.X[chosen].astype(np.float64, copy=False)
+        taken = self.X[chosen]
         scales = self.space.scale if self.row_scales is None else self.row_scales[chosen, None]
         with np.errstate(over="ignore"):
             if keep_sparse and not isinstance(taken, np.ndarray):
+                taken = taken.astype(np.float64, copy=False)
                 taken.data *= np.repeat(
                     np.broadcast_to(scales, (len(chosen), 1)), np.diff(taken.indptr)
                 )
                 return taken
-            return np.multiply(as_dense(taken), scales, order="C")
+            return np.multiply(as_dense(taken), scales, dtype=np.float64, order="C")
 
     def reject(self) -> NoReturn:
         reject(self.X, self.first_row)

@@ -14,16 +14,21 @@ _MAX_TRAVEL = 40_000  # ticks; the rest of the 16 bits is left for the bounds th
 
 def _group_neighbours(centers: np.ndarray, members: int) -> np.ndarray:
     """Order the centres so that each run of `members` lies close together."""
-    if len(centers) <= members:
-        return np.arange(len(centers))
-    offsets = np.nan_to_num(centers - centers.mean(axis=0))
-    direction = offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
-    for _ in range(4):  # power iteration towards the principal axis
-        direction = np.einsum("i,ij->j", np.einsum("ij,j->i", offsets, direction), offsets)
-        direction /= np.abs(direction).max() or 1
-    order = np.argsort(np.einsum("ij,j->i", offsets, direction))
-    halves = np.split(order, [round_up(len(order) // 2, members)])
-    return np.concatenate([half[_group_neighbours(centers[half], members)] for half in halves])
+    order, starts = np.arange(len(centers)), np.zeros(1, np.intp)
+    while (sizes := np.diff(starts, append=len(centers))).max() > members:
+        # Halve all parts at once, each across its principal axis, found by power iteration.
+        parts, points = np.repeat(np.arange(len(starts)), sizes), centers[order]
+        offsets = np.nan_to_num(points - (np.add.reduceat(points, starts) / sizes[:, None])[parts])
+        lengths = np.einsum("ij,ij->i", offsets, offsets)
+        axes = offsets[np.lexsort([-lengths, parts])[starts]]
+        for _ in range(3):
+            along = np.einsum("ij,ij->i", offsets, axes[parts])
+            axes = np.add.reduceat(offsets * along[:, None], starts)
+            axes /= np.maximum(np.abs(axes).max(axis=1, keepdims=True), 1e-300)
+        order = order[np.lexsort([np.einsum("ij,ij->i", offsets, axes[parts]), parts])]
+        middles = starts + -(-(sizes // 2) // members) * members
+        starts = np.union1d(starts, middles[sizes > members])
+    return order
 
 
 class WideAssigner:

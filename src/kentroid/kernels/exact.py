@@ -1,5 +1,7 @@
 """Distances from float64 differences. They decide every close call."""
 
+from typing import Any
+
 import numpy as np
 
 from .compiler import helper, kernel
@@ -65,6 +67,23 @@ def row_costs(
         measure_rows(source, start, stop - start, values, centers, labels, costs)
 
 
+@helper
+def four_squares(values: np.ndarray, at: int, panels: np.ndarray, panel: int) -> Any:
+    """From four rows to the `LANES` centres in `panels[panel, column]`, which share each load."""
+    a = b = c = d = splat(0.0, LANES)
+    for column in walk(0, panels.shape[1], 1):
+        centers = load(panels, (panel, column, 0), LANES)
+        gap = centers - values[at, column]
+        a = fma(gap, gap, a)
+        gap = centers - values[at + 1, column]
+        b = fma(gap, gap, b)
+        gap = centers - values[at + 2, column]
+        c = fma(gap, gap, c)
+        gap = centers - values[at + 3, column]
+        d = fma(gap, gap, d)
+    return a, b, c, d
+
+
 @kernel
 def all_distances(
     tickets: np.ndarray,
@@ -74,10 +93,7 @@ def all_distances(
     panels: np.ndarray,
     out: np.ndarray,
 ) -> bool:
-    """Each row's distance to each centre, in the input's units. False if a row has no finite one.
-
-    `panels[p, column]` holds that column of `LANES` centres. Four rows share each load of it.
-    """
+    """From each row to each centre, in the input's units. False if a row has no finite one."""
     values, found = scratch
     rows, unscale, overflow = on_stack(np.intp, BATCH, (BATCH,)), 1 / source.scale, 0.0
     for start, stop in spans(tickets, source.n_rows, task_rows):
@@ -88,17 +104,7 @@ def all_distances(
             read_rows(source, rows, count, values)
             for panel in range(len(panels)):
                 for at in walk(0, count, 4):
-                    a = b = c = d = splat(0.0, LANES)
-                    for column in range(source.n_columns):
-                        centers = load(panels, (panel, column, 0), LANES)
-                        gap = centers - values[at, column]
-                        a = fma(gap, gap, a)
-                        gap = centers - values[at + 1, column]
-                        b = fma(gap, gap, b)
-                        gap = centers - values[at + 2, column]
-                        c = fma(gap, gap, c)
-                        gap = centers - values[at + 3, column]
-                        d = fma(gap, gap, d)
+                    a, b, c, d = four_squares(values, at, panels, panel)
                     store(found, (at, panel * LANES), sqrt(a) * unscale)
                     store(found, (at + 1, panel * LANES), sqrt(b) * unscale)
                     store(found, (at + 2, panel * LANES), sqrt(c) * unscale)

@@ -44,7 +44,7 @@ def measure(
     tickets: np.ndarray, _: None, tiles: np.ndarray, points: np.ndarray, out: np.ndarray
 ) -> None:
     """Squared distances, `out[point, row]`. The points are padded to a multiple of four."""
-    for start, stop in spans(tickets, len(tiles), _TASK_TILES):
+    for start, stop in spans(tickets, len(tiles), minimum(1024 // tiles.shape[1] + 1, _TASK_TILES)):
         for first in walk(0, len(points), 4):
             for tile in walk(start, stop, 1):
                 a, b, c, d = four_distances(tiles, tile, points, first)

@@ -276,12 +276,18 @@ def _copy_rows(
                     values = _fetch(_advanced(stored, column * column_stride), starts, LANES)
                 _put(out, column * column_step + at, values, factors, origin[column])
         return
-    if column_stride == _item_size(stored) and n_columns >= LANES:
+    if n_columns >= LANES:
+        offsets = load(_LANE, 0, LANES) * column_stride
         for at in walk(0, count, 1):
             start, factor = rows[at] * row_stride, scales[at] if row_scales else scale
             for first in walk(0, n_columns, LANES):
                 column = minimum(first, n_columns - LANES)  # the last may overlap the one before
-                values = _fetch(stored, start + column * _item_size(stored), LANES)
+                if column_stride == _item_size(stored):
+                    values = _fetch(stored, start + column * _item_size(stored), LANES)
+                else:
+                    values = _fetch(
+                        _advanced(stored, start + column * column_stride), offsets, LANES
+                    )
                 _put(out, at * row_step + column, values, factor, load(origin, column, LANES))
         return
     for column in walk(0, n_columns, 1):

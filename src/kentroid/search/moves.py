@@ -13,7 +13,8 @@ from ..kernels.moves import CLASSES, LISTED
 from ..kernels.quantizing import TILE_ROWS
 
 _PARTS = 3  # of the rows; those of one part move at the same time
-_PUSH = 6.0
+# A row's pull on a small cluster is already large. Overstated fivefold, it would tear it apart.
+_HEAT, _HEAT_PER_ROW = 5.0, 0.1
 
 
 def move_rows(shard: MemoryShard, centers: np.ndarray, listings: int, sweeps: int) -> Totals:
@@ -39,7 +40,7 @@ def move_rows(shard: MemoryShard, centers: np.ndarray, listings: int, sweeps: in
     for sweep in range(sweeps):
         if sweep and sweep % -(-sweeps // listings) == 0:
             make_lists(totals.means)
-        push = 1 + (_PUSH - 1) * (1 - (sweep + 1) / sweeps)
+        push = 1 + min(_HEAT, _HEAT_PER_ROW * n / k) * (1 - (sweep + 1) / sweeps)
         for part in range(_PARTS):
             place(placed, totals.means, rows)
             state = placed, totals.weights.astype(np.float32), lists, labels

@@ -22,9 +22,9 @@ from .line import optimal_centers
 from .moves import move_rows
 from .swaps import MAX_COLUMNS, swap_centers
 
-_START_ROWS = 2048
+_START_ROWS, _START_VALUES = 2048, 2**18
 _SMALL_ROWS, _SMALL_VALUES = 2048, 2**17  # single swaps can work on the rows themselves
-_TINY_ROWS, _TINY_VALUES = 1000, 10_000  # the true optimum is within reach
+_TINY_ROWS, _TINY_COLUMNS = 1000, 9  # the true optimum is within reach
 _SWAP_K, _PROJECTED_SWAP_K = 256, 40
 _GPU_SWAP_K = 64  # beyond, swaps on the host take longer than a GPU's whole fit
 _COARSE_K, _COARSE_CELLS = 6, 5
@@ -54,7 +54,8 @@ def search(
     if start is plusplus:
         start = partial(plusplus, trials=effort.trials)
     # An even sample will do for the start: the search draws by cost, and finds what it missed.
-    few = data.subset(max(_START_ROWS, k * effort.cells // 2), rng, None)
+    size = max(min(_START_ROWS, _START_VALUES // data.n_columns), k * effort.cells // 2)
+    few = data.subset(size, rng, None)
     centers = start(few, k, rng)
 
     if data.n_rows <= _SMALL_ROWS and data.n_rows * data.n_columns <= _SMALL_VALUES:
@@ -173,8 +174,9 @@ def _summary(
         rows, drawn = data, data.draw(spread_chances(size, rng), centers, evenness=1)
         more = centers[:0] if drawn is None else drawn.points
     cells = np.concatenate([centers, more])
-    for _ in range(effort.cell_rounds):
-        totals = rows.assign(cells)
+    some = rows.subset(max(rows.n_rows // 3, 10 * size), rng, None)  # enough to shape the cells
+    for each in [some] * (effort.cell_rounds - 1) + [rows]:
+        totals = each.assign(cells, once=True)
         cells = totals.means
     rows.forget()
     filled = totals.weights > 0
@@ -214,8 +216,9 @@ def _swap(
 ) -> np.ndarray | None:
     k = len(centers)
     patience = int(effort.swaps * min(k**4 / 16 + k, 80 * k)) + 2
-    is_tiny = data.n_rows <= _TINY_ROWS and points.size <= _TINY_VALUES
-    budget = 4e7 if is_tiny else 3e6 + k * min(1.8e4 * k, 8e5)
+    is_tiny = data.n_rows <= _TINY_ROWS and data.n_columns <= _TINY_COLUMNS
+    each = 2e5 if data.n_rows <= _SMALL_ROWS else 8e5  # nanoseconds for a centre, at most
+    budget = 4e7 if is_tiny else 3e6 + k * min(1.8e4 * k, each)
     points, centers = as_dense(points), as_dense(centers)
     return swap_centers(data, points, weights, centers, patience, effort.swaps * budget, rng)
 

@@ -1,19 +1,16 @@
 """Single centre swaps on a few thousand weighted points. The method is in `kernels.swaps`."""
 
-import math
-
 import numpy as np
 
-from .. import threads
 from ..data import Data
-from ..data.pool import as_tiles, pool_weights, screen
+from ..data.pool import as_tiles, measure, pool_weights, screen
 from ..data.rows import aligned, round_up
-from ..kernels import pool as pool_kernels
 from ..kernels import swaps
 from ..kernels.pool import Pool
 from ..kernels.screening import TILE
 from ..kernels.simd import LANES
 from ..merging import are_apart
+from .projection import project
 
 MAX_COLUMNS = 32  # a summary with more is projected
 _FEW_POINTS = 160  # are projected without loss, on as many axes
@@ -38,7 +35,7 @@ def swap_centers(
     screened, start = screen(points, data.space.origin), screen(centers, data.space.origin)
     n_axes = len(points) if len(points) <= _FEW_POINTS else MAX_COLUMNS
     if data.n_columns > max(n_axes, MAX_COLUMNS) and len(points) < data.n_rows:
-        screened, start = _project(screened, weights, start, n_axes)
+        screened, start = project(screened, weights, start, n_axes, data.threads)
     pool = Pool(as_tiles(screened), pool_weights(weights))
     buffers, state, best_state = _partitions(pool, screened, start)
     scratch = swaps.Scratch(
@@ -73,28 +70,6 @@ def _sums_by_label(labels: np.ndarray, terms: np.ndarray, k: int) -> np.ndarray:
     return np.bincount(cells.ravel(), terms.ravel(), k * width).reshape(k, width)
 
 
-def _project(
-    points: np.ndarray, weights: np.ndarray, centers: np.ndarray, n_axes: int
-) -> list[np.ndarray]:
-    """Both on about the points' leading principal axes, where the best centres nearly lie.
-
-    BLAS is avoided: its rounding can depend on the number of threads.
-    """
-    rest, weights = np.concatenate([points, centers]), weights / weights.max()
-    rest -= np.average(points, axis=0, weights=weights)
-    projected = np.zeros((len(rest), n_axes), np.float32)
-    for axis in range(n_axes):
-        own = rest[: len(points)]
-        direction = own[(np.einsum("ij,ij->i", own, own) * weights).argmax()]
-        direction = direction / (np.abs(direction).max() or 1)
-        pulls = (np.einsum("ij,j->i", own, direction) * weights).astype(np.float32)
-        direction = np.einsum("i,ij->j", pulls / (np.abs(pulls).max() or 1), own)
-        direction /= math.hypot(*direction.tolist()) or 1
-        projected[:, axis] = np.einsum("ij,j->i", rest, direction)
-        rest -= projected[:, axis, None] * direction
-    return np.split(projected, [len(points)])
-
-
 def _partitions(
     pool: Pool, points: np.ndarray, centers: np.ndarray
 ) -> tuple[np.ndarray, swaps.Partition, swaps.Partition]:
@@ -114,10 +89,7 @@ def _partitions(
         return swaps.Partition(sums, centers, masses, labels.view(np.int32), *rest)
 
     state = view(buffers[0])
-    padded = np.resize(centers, (round_up(k, 4), d))
-    distances = np.empty((len(padded), n_padded), np.float32)
-    threads.run(pool_kernels.measure, [None], 0, pool.tiles, padded, distances)
-    state.labels[:n], state.labels[n:] = distances[:k, :n].argmin(axis=0), -1
+    state.labels[:n], state.labels[n:] = measure(pool.tiles, centers, 1)[:, :n].argmin(axis=0), -1
     terms = np.ones((n, d + 2))
     terms[:, :d] = points
     terms[:, : d + 1] *= pool.weights[:n, None]

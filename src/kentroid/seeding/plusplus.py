@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import threads
 from ..data import Data, Sample
-from ..data.pool import as_tiles, pool_weights, screen
+from ..data.pool import as_tiles, measure, pool_weights, screen
 from ..data.rows import aligned, round_up
 from ..inputs import as_dense, is_on_device, is_sparse
 from ..kernels import pool as kernels
+from ..kernels.screening import TILE
 
 _POOL_ROWS = 2048
 _POOL_ROWS_PER_CENTER = 12
@@ -56,9 +56,9 @@ def _choose(
         from ..gpu.pool import choose
 
         return choose(sample, n_before, k, trials, spent, rng)
-    measure = _measurer(data, sample.points)
+    fill = _measurer(data, sample.points)
     weights = pool_weights(sample.weights)
-    costs, running = np.zeros_like(weights), np.empty(len(weights) // kernels.TILE)
+    costs, running = np.zeros_like(weights), np.empty(len(weights) // TILE)
     costs[:n_points] = np.minimum(sample.costs, 1e30)
     chosen = np.empty(k - n_before, np.intp)
 
@@ -88,10 +88,10 @@ def _choose(
         if count == len(chosen) or cost <= spent * first_cost or (measured and not kept):
             return chosen[:count] if count else np.argmax(sample.costs, keepdims=True)
         measured = batch
-        measure(candidates[: round_up(batch, 4)], distances)
+        fill(candidates[: round_up(batch, 4)], distances)
 
 
-def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], None]:
+def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], object]:
     """A function that fills `out[candidate, point]` with squared distances."""
     n_points = points.shape[0]
     if is_sparse(points):
@@ -111,9 +111,4 @@ def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], Non
         return by_function
     screened = screen(as_dense(points), data.space.origin)
     tiles = as_tiles(screened)
-
-    def by_tiles(candidates: np.ndarray, out: np.ndarray) -> None:
-        work = len(candidates) * n_points * (data.n_columns + 4) / 20
-        threads.run(kernels.measure, [None] * data.threads, work, tiles, screened[candidates], out)
-
-    return by_tiles
+    return lambda candidates, out: measure(tiles, screened[candidates], data.threads, out)
