@@ -1,16 +1,17 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
 import gc
 import os
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
 from llvmlite import binding
 from numba.core import event
+from numba.core.ccallback import CFunc
+
+from .cache import KernelCache
 
 
 def _features() -> str:
@@ -35,11 +36,6 @@ _FEATURES = _features()
 CONVERTS_FLOAT16 = "+f16c" in _FEATURES and bool(numba.config.ENABLE_AVX)
 VECTOR_BITS = _vector_bits()
 
-# Numba's cache notices edits to a function's own file only. It names its files after the
-# function, so a fingerprint of this whole folder in that name covers the rest.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_FINGERPRINT = f"{zlib.crc32(_SOURCES):08x}_{VECTOR_BITS}"
-
 # Kernels own no memory, so they need no reference counts (_nrt).
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 
@@ -56,25 +52,26 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _cached(compile_with: Callable[..., Any], function: Any, *args: Any, **options: Any) -> Any:
-    function.__qualname__ = f"{function.__name__}_{_FINGERPRINT}"
-    try:
-        return compile_with(*args, cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # no writable folder for the cache
-        return compile_with(*args, **_OPTIONS, **options)(function)
+def _attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = KernelCache(function, (VECTOR_BITS, CONVERTS_FLOAT16))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile, on first use, a function that Python calls. It runs without the GIL."""
-    dispatcher = _cached(numba.njit, function, nogil=True, no_cfunc_wrapper=True)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    _attach_cache(dispatcher, function)
     dispatcher.compile = _without_collection()(dispatcher.compile)
     return dispatcher
 
 
 def callback(function: Callable[..., Any], signature: Any) -> Any:
     """Compile a function that kernels call through its `.address`."""
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
+    _attach_cache(compiled, function)
     with _without_collection():
-        return _cached(numba.cfunc, function, signature)
+        compiled.compile()
+    return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:
