@@ -101,3 +101,13 @@ def test_bad_input(name):
         score(col(1, 2, 3), [0, 0, 0])
     with pytest.raises(ValueError, match="NaN at row 2, column 0"):
         score(col(1, 2, np.nan), [0, 0, 1])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("d", [2, 700])
+def test_silhouettes_over_many_blocks_at_any_thread_count(metric, d):
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(1301, d)), np.r_[9, rng.geometric(0.4, 1300) % 7]
+    one, three = (metrics.silhouette_samples(X, labels, metric=metric, n_jobs=n) for n in (1, 3))
+    assert (one == three).all()
+    assert_allclose(one, theirs.silhouette_samples(X, labels, metric=metric), atol=1e-9)

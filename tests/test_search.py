@@ -12,7 +12,9 @@ from sklearn.datasets import load_iris
 
 from kentroid import KMeans, lloyd
 from kentroid.data.loading import in_memory
+from kentroid.merging import best_partners
 from kentroid.search import EFFORTS, search
+from kentroid.search.projection import project
 from kentroid.seeding import STARTS
 
 # Proven by du Merle, Hansen, Jaumard and Mladenovic (2000).
@@ -143,3 +145,29 @@ def test_the_gpus_plan_finds_every_group(seed):
     data, rng = replace(in_memory(X, None, 2), is_on_gpu=True), np.random.default_rng(seed)
     run = search(data, 150, STARTS["k-means++"], EFFORTS["balanced"], lloyd.Rule(99, 1e-4), rng)
     assert data.space.unscale_cost(run.cost) < 1.01 * X.size
+
+
+def test_clusters_of_a_few_rows_gain_from_the_search():
+    X = np.random.default_rng(0).normal(size=(3000, 16))
+    plain, searched = (KMeans(1000, effort=e, random_state=0).fit(X) for e in ("plain", "auto"))
+    assert searched.inertia_ < 0.95 * plain.inertia_
+
+
+@pytest.mark.parametrize("k", [2, 3, 17, 70])
+def test_partners_are_the_cheapest_by_wards_rule(k):
+    rng = np.random.default_rng(k)
+    centers, weights = rng.normal(size=(k, 5)), rng.exponential(size=k)
+    pairs = squared_distances(centers, centers) / (1 / weights + 1 / weights[:, None])
+    np.fill_diagonal(pairs, np.inf)
+    partners, costs = best_partners(in_memory(centers, None, 2), centers, weights)
+    assert partners.tolist() == pairs.argmin(axis=1).tolist()
+    np.testing.assert_allclose(costs, pairs.min(axis=1))
+
+
+@pytest.mark.parametrize("rank", [1, 6])
+def test_projection_keeps_the_distances_within_a_subspace(rank):
+    rng = np.random.default_rng(0)
+    both = (rng.normal(size=(90, rank)) @ rng.normal(size=(rank, 300)) + 3).astype("f4")
+    found = np.concatenate(project(both[:80], rng.uniform(1, 9, 80), both[80:], 10, 2))
+    before, after = (squared_distances(each, each) for each in (both, found))
+    np.testing.assert_allclose(after, before, atol=1e-4 * before.max())

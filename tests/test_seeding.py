@@ -62,3 +62,11 @@ def test_canopy_thresholds():
     assert KMeans(5, init=Canopy(tight=500), effort="plain").fit(X).cluster_sizes_.all()
     with pytest.raises(ValueError, match="at least its tight"):
         Canopy(1, 2)
+
+
+@pytest.mark.parametrize("d", [2, 60])
+def test_farthest_is_the_one_at_a_time_rule_on_many_rows(d):
+    X = np.random.default_rng(d).normal(size=(4000, d))
+    start = seeds("farthest", X, 60)
+    costs = np.minimum.accumulate(squared_distances(X, start), axis=1)
+    assert (X[costs.argmax(axis=0)[:-1]] == start[1:]).all()

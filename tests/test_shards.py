@@ -83,8 +83,8 @@ def test_costliest_extent_and_farthest_pass_over_rows_without_weight(device):
     data.assign(zero)
     assert (data.costliest(9) / scale).tolist() == [[9], [5], [1]]
     assert (np.array(data.extent()) / scale).tolist() == [[0], [9]]
-    assert data.farthest(zero[0], is_first=True) / scale == 9
-    assert data.farthest(np.array([9 * scale]), is_first=False) / scale == 5
+    assert (data.farthest(zero, True, 3)[1] / scale).tolist() == [[9], [9], [5]]
+    assert data.farthest(col(9 * scale), False, 1)[1] / scale == 5
 
 
 @pytest.mark.parametrize(

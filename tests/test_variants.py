@@ -97,3 +97,23 @@ def test_strategies_and_tree(strategy, sizes):
     assert_array_equal(tree.centers[is_leaf], model.cluster_centers_[tree.labels[is_leaf]])
     assert_allclose(tree.weights[tree.children[~is_leaf]].sum(axis=1), tree.weights[~is_leaf])
     assert tree.inertias[is_leaf].sum() == pytest.approx(model.inertia_)
+
+
+@pytest.mark.parametrize("field", ["inertias", "weights"])
+@pytest.mark.parametrize("params", [{}, {"init": "uniform", "n_init": 2}, {"tol": 0}])
+def test_each_split_is_of_the_largest_leaf_and_shares_out_its_rows(field, params):
+    rng = np.random.default_rng(0)
+    X, weights = rng.lognormal(size=(9000, 3)), rng.integers(4, size=9000)
+    strategy = "biggest_inertia" if field == "inertias" else "largest_cluster"
+    model = BisectingKMeans(40, bisecting_strategy=strategy, random_state=0, **params)
+    tree, leaves = model.fit(X, sample_weight=weights).tree_, {0}
+    for split in range(39):
+        parent = max(
+            leaves,
+            key=lambda node: (getattr(tree, field)[node], tree.children[node, 0] == 2 * split + 1),
+        )
+        halves = tree.children[parent]
+        assert halves.tolist() == [2 * split + 1, 2 * split + 2]
+        assert tree.weights[halves].sum() == tree.weights[parent] > tree.weights[halves].max()
+        assert tree.inertias[halves].sum() < tree.inertias[parent]
+        leaves = leaves - {parent} | set(halves.tolist())

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..contenders import INTELEX, KENTROID, SKLEARN
-from . import recipes, tables
+from . import commands, recipes, tables
 from .inputs import KINDS, Input
 
 Contender = Callable[[Input], Callable[[], Any]]
@@ -92,7 +92,7 @@ def _start(init: str, peer: Any) -> Task:
         "kentroid": partial(_fit, KENTROID, init=init, effort="plain", **once),
         "scikit-learn": partial(_fit, SKLEARN, init=peer, **once),
     }
-    return Task(f"start {init}", contenders, _TWO_WIDTHS)
+    return Task(f"start {init.replace('||', ' parallel')}", contenders, _TWO_WIDTHS)
 
 
 def _scores(name: str, sizes: tuple[int, ...] = (), **params: Any) -> Task:
@@ -142,5 +142,8 @@ TASKS = [
     _scores("davies_bouldin_score"),
     _scores("calinski_harabasz_score"),
     _beside("choose_k", _choose, recipes.usual_loop, _TWO_WIDTHS, (300, 5000, 50_000)),
-    *(_beside(name, *pair, sizes=sizes) for name, (*pair, sizes) in tables.CALLS.items()),
+    *(
+        _beside(name, *pair, sizes=sizes)
+        for name, (*pair, sizes) in (tables.CALLS | commands.CALLS).items()
+    ),
 ]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from . import scores
-from .data import Space, Totals
+from .data import Space, Totals, dense
 from .data.loading import for_all_rows, rows_of, space_of
 from .data.memory import MemoryShard, no_labels
 from .data.rows import Rows
@@ -70,10 +70,7 @@ def silhouette_score(
         require_integer("sample_size", sample_size, 1)
         sizes = np.bincount(codes)
         quotas = np.minimum(np.maximum(sizes * sample_size // len(codes), _FEWEST_SAMPLED), sizes)
-        shuffled = as_generator(random_state).permutation(len(codes))
-        grouped = shuffled[np.argsort(codes[shuffled], kind="stable")]
-        ranks = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        chosen = np.sort(grouped[ranks < np.repeat(quotas, sizes)])
+        chosen = _draw_by_cluster(codes, sizes, quotas, as_generator(random_state))
         if not is_lazy(X):
             require_finite(X)
         X = X[chosen][:, chosen] if metric == "precomputed" else X[chosen]
@@ -115,6 +112,16 @@ def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -
     )
 
 
+def _draw_by_cluster(
+    codes: np.ndarray, sizes: np.ndarray, quotas: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each cluster's quota of rows, in rising order."""
+    grouped = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")  # by radix
+    starts = np.cumsum(sizes) - sizes
+    drawn = map(rng.choice, sizes, quotas, [False] * len(sizes))
+    return np.sort(grouped[np.concatenate(list(drawn)) + np.repeat(starts, quotas)])
+
+
 def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
     X, labels = open_rows(X)[0], np.asarray(labels)
     if is_on_device(X):
@@ -129,9 +136,15 @@ def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
 
 
 def _encode(labels: np.ndarray) -> np.ndarray:
-    names = np.unique(labels)
-    _require_clusters(len(names), len(labels))
-    return np.searchsorted(names, labels)
+    if labels.dtype.kind == "i" and -1 <= labels.min() <= labels.max() < len(labels):
+        labels = np.add(labels, 1, dtype=np.intp)  # counting them is quicker than sorting
+        ranks = np.cumsum(np.bincount(labels) > 0)
+        k, codes = ranks[-1], (ranks - 1)[labels]
+    else:
+        names = np.unique(labels)
+        k, codes = len(names), np.searchsorted(names, labels)
+    _require_clusters(k, len(labels))
+    return codes
 
 
 def _require_clusters(k: int, n_rows: float) -> None:
@@ -207,7 +220,11 @@ def _silhouettes(
     elif kwds or not (callable(metric) or metric in NAMES):
         distances_to = partial(_by_scikit_learn, X, metric, kwds)
     else:
-        distances_to = partial(_by_kernels, MemoryShard(rows_of(X, Metric.of(metric), threads)))
+        shard = MemoryShard(rows := rows_of(X, Metric.of(metric), threads))
+        is_plain = shard.arithmetic is dense and rows.subset is None and metric != "haversine"
+        if is_plain and scores.can_go_by_pairs(len(codes), int(codes.max()) + 1):
+            return scores.silhouettes_by_pairs(rows, codes)  # weights are alike within a cluster
+        distances_to = partial(_by_kernels, shard)
     return scores.silhouettes(distances_to, codes[None], weights, weights, X.shape[1], threads)[0]
 
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from . import threads
 from .data.memory import MemoryShard
-from .data.rows import aligned
-from .kernels import scores
-from .kernels.scores import QUERIES
+from .data.rows import Rows, aligned, round_up
+from .kernels import silhouettes as kernels
+from .kernels.silhouettes import QUERIES
+from .kernels.simd import LANES
 
-_BLOCK_PAIRS = 1 << 20
+_BLOCK_PAIRS, _CACHED_PAIRS = 1 << 20, 1 << 17
+_MOST_SUMS = 1 << 24
 
 
 def silhouettes(
@@ -28,16 +30,49 @@ def silhouettes(
     n, k = labelings.shape[1], int(labelings.max()) + 1
     masses = np.array([np.bincount(labels, weights, k) for labels in labelings])
     out, labelings = np.empty(labelings.shape), labelings.astype(np.uint32)
-    scratches = [aligned((k, QUERIES), np.float64) for _ in range(min(n_threads, len(labelings)))]
+    scratches = [aligned((k, QUERIES), np.float64) for _ in range(n_threads)]
     weights, units = np.array(weights, np.float64), np.array(units, np.float64)
-    step = QUERIES * min(n_columns // 32 + 1, 4)  # long rows are dear to read again
-    for start in range(0, n, step):
+    # Long rows are dear to read again, and few rows are not worth a call.
+    most = QUERIES * max(min(n_columns // 32 + 1, 4), _CACHED_PAIRS // (QUERIES * n))
+    for start in range(0, n, most):
+        step = min(most, round_up(n - start, QUERIES))
         queries = np.minimum(np.arange(start, start + step), n - 1)
         block = np.require(distances_to(queries), np.float64, ["C", "W"])
         block[queries, np.arange(step)] = 0
-        for offset in range(0, min(step, n - start), QUERIES):
-            args = block, offset, start + offset, weights, units, labelings, masses, out
-            threads.run(scores.silhouettes, scratches, 4 * labelings.size, *args)
+        args = block, start, weights, units, labelings, masses, out
+        threads.run(kernels.from_distances, scratches, labelings.size * step / 6, *args)
+    return out
+
+
+def can_go_by_pairs(n_rows: int, k: int) -> bool:
+    """Whether the sums by cluster fit in memory, and padding the clusters wastes little."""
+    return n_rows * k <= _MOST_SUMS and n_rows >= LANES * k
+
+
+def silhouettes_by_pairs(rows: Rows, labels: np.ndarray) -> np.ndarray:
+    """For dense Euclidean or cosine rows under one labeling. Each pair is measured only once."""
+    sizes, d = np.bincount(labels), rows.n_columns
+    padded = -(-sizes // LANES) * LANES
+    by_label, n = np.argsort(labels, kind="stable"), int(padded.sum())
+    places = np.arange(len(labels)) + np.repeat(np.cumsum(padded - sizes) - (padded - sizes), sizes)
+    order, weights = np.zeros(n, np.intp), np.zeros(n)
+    order[places], weights[places] = by_label, 1
+    grouped, sums = rows.view(order), aligned((len(sizes), n), np.float64)
+    size = round_up(min(max(_CACHED_PAIRS // 8 // d, 32), 256), LANES)
+    scratches = [
+        (aligned((4, d), np.float64), aligned((size // LANES, d, LANES), np.float64))
+        for _ in range(rows.threads)
+    ]
+    codes, n_blocks = np.repeat(np.arange(len(sizes)), padded), -(-n // size)
+    for turn in range(n_blocks):
+        # No block is in two of one turn's matches, so the order of the additions is fixed.
+        blocks = np.column_stack([np.arange(n_blocks), (turn - np.arange(n_blocks)) % n_blocks])
+        matches = blocks[blocks[:, 0] <= blocks[:, 1]]
+        args = grouped.source, codes, weights, matches, rows.space.metric.name == "cosine", sums
+        threads.run(kernels.add_distances, scratches, len(matches) * size**2 * (1 + d / 16), *args)
+    values, out = np.empty(n), np.empty(len(labels))
+    kernels.from_sums(sums, codes, sizes.astype(np.float64), values)
+    out[by_label] = values[places]
     return out
 
 

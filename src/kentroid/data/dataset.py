@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -121,12 +120,15 @@ class Data:
         lows, highs = zip(*self.map(lambda shard: shard.extent()), strict=True)
         return np.min(lows, axis=0), np.max(highs, axis=0)
 
-    def farthest(self, center: np.ndarray, is_first: bool) -> np.ndarray:
-        """The row farthest from this centre and those of the calls before."""
-        found = self.map(
-            lambda shard: shard.farthest(center, is_first), role="weigh" if is_first else "farther"
-        )
-        return max(found, key=itemgetter(0))[1]
+    def farthest(
+        self, centers: np.ndarray, is_first: bool, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The highest costs under these centres and those of the calls before, and their rows."""
+        role = "weigh" if is_first else "farther"
+        parts = self.map(lambda shard: shard.farthest(centers, is_first, count), role=role)
+        costs, points = map(np.concatenate, zip(*parts, strict=True))
+        highest = np.argsort(-costs, kind="stable")[:count]
+        return costs[highest], points[highest]
 
     def draw(
         self,

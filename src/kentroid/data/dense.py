@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from .. import threads
+from ..kernels import exact
+from ..kernels.exact import BATCH
 from ..kernels.screening import MAX_COLUMNS
 from ..kernels.wide import SCAN
 from .lookup import DenseLookup, narrow_work
 from .narrow import NarrowAssigner
-from .rows import Rows
+from .rows import Rows, aligned, round_up
 from .sums import RunningSums
 from .wide import WideAssigner
 
@@ -30,3 +33,19 @@ def assigner(
     allowed = rows.budget or max(_BUDGET, rows.X.size * rows.X.dtype.itemsize)
     budget = allowed * 15 // 16 - 64 * first.size
     return WideAssigner(rows, first, labels, budget) if budget >= 2 * SCAN * n else None
+
+
+def extent(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's lowest and highest value. It serves every kind of rows."""
+    d, work = rows.n_columns, rows.n_rows * (2 + rows.n_columns / 3)
+    shape, n_threads = (
+        (min(2048 // d + 1, BATCH), round_up(d, 4)),
+        threads.threads_for(work, rows.threads),
+    )
+    found = np.full((n_threads, 3, shape[1] + 8), np.inf)
+    scratches = [(aligned(shape, np.float64), own) for own in found]
+    threads.run(exact.extremes, scratches, work, round_up(2**16 // d + 1, BATCH), rows.source)
+    low, high = found[:, 0, :d].min(axis=0), -found[:, 1, :d].min(axis=0)
+    if np.isnan(found[:, 2]).any():
+        rows.reject()
+    return low, high

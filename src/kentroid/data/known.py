@@ -34,7 +34,8 @@ class KnownCenters:
         if kept is None or kept[0] != content:
             require_finite(centers, name="cluster_centers_")
             space = _space_of(centers, metric, arithmetic, dtype)
-            kept = bytearray(content), space and arithmetic.lookup(space.enter(centers), space)
+            lookup = arithmetic.lookup(space.enter(centers), space) if space else None
+            kept = bytearray(content), lookup
             self._kept = {key: kept}
         return kept[1]
 

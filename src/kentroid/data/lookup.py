@@ -67,9 +67,18 @@ class DenseLookup:
         _run(exact.row_costs, rows, scratches, row_work, self.centers, labels, out)
         return out
 
+    def choose(self, rows: Rows, firsts: np.ndarray, labels: np.ndarray) -> None:
+        """Label each row with the nearer of the centres `first` and `first + 1`."""
+        row_work = 6 + rows.n_columns / 2
+        scratches = _row_scratches(rows, row_work, min(2048 // rows.n_columns + 1, BATCH))
+        _run(exact.choose_in_pairs, rows, scratches, row_work, self.centers, firsts, labels)
+
     def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
         panels, (k, d) = self._transpose(), self.centers.shape
-        padded, size = round_up(k, LANES), _batch_rows(rows.n_rows, max(k, d), BATCH)
+        padded, size = (
+            round_up(k, LANES),
+            min(_batch_rows(rows.n_rows, max(k, d), BATCH), 16 if d > 64 else BATCH),
+        )
         out, row_work = np.empty((rows.n_rows, k), dtype), 4 + d + padded * (1 + d / 12)
         scratches = [
             (values, aligned((size, padded), np.float64))

@@ -65,19 +65,20 @@ class MemoryShard:
         rows, k = self.rows, len(centers)
         if self._state is None or k != len(self._centers):
             self.forget()
-            self._labels = no_labels(rows, k)
+            self._labels, self._centers = no_labels(rows, k), _NOTHING
             self._counted = self._labels.copy() if self.trim else self._labels
             self._state = (
                 None if once else self.arithmetic.assigner(rows, centers, self._labels),
                 self.arithmetic.summer(rows, self.weights, self._counted, centers),
             )
         assigner, sums = self._state
-        if self._distances is None or not np.array_equal(centers, self._centers):
-            self._centers, self._distances = centers, None
+        if not (len(self._centers) and (centers == self._centers).all()):
+            self._centers, self._distances = _NOTHING, None  # until the labels belong to these
             if assigner is None:
                 self._look_up(centers, self._labels)
             elif not assigner.assign(centers):
                 rows.reject()
+            self._centers = centers.copy()
         return sums
 
     def _lookup(self, centers: np.ndarray) -> Lookup:
@@ -188,26 +189,19 @@ class MemoryShard:
         return self.rows.take(np.arange(count) * self.rows.n_rows // count)
 
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
-        low, high = np.full((2, self.rows.n_columns), [[np.inf], [-np.inf]])
-        step = _BLOCK_ROWS * 64 // self.rows.n_columns + 1
-        for start in range(0, self.rows.n_rows, step):
-            positions = np.arange(start, min(start + step, self.rows.n_rows))
-            if self.weights is not None:
-                positions = positions[self.weights[positions] > 0]
-            columns = self.rows.take(positions).T.copy()
-            if not np.isfinite(columns).all():
-                self.rows.reject()
-            low = np.minimum(low, columns.min(axis=1, initial=np.inf))
-            high = np.maximum(high, columns.max(axis=1, initial=-np.inf))
-        return low, high
+        rows = self.rows if self.weights is None else self.rows.view(np.flatnonzero(self.weights))
+        return dense.extent(rows)
 
-    def farthest(self, center: np.ndarray, is_first: bool) -> tuple[float, np.ndarray]:
-        costs = self.costs(center[None])
+    def farthest(
+        self, centers: np.ndarray, is_first: bool, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        costs = self.costs(centers)
         if is_first and self.weights is not None:
             costs[self.weights == 0] = -1
         self._costs = costs if is_first else np.minimum(costs, self._costs, out=costs)
-        position = self._costs.argmax(axis=0, keepdims=True)
-        return self._costs[position[0]], self.rows.take(position)[0]
+        n_others = max(len(costs) - count, 0)
+        highest = np.sort(np.argpartition(costs, n_others)[n_others:])
+        return costs[highest], self.rows.take(highest)
 
     def nearest(self, centers: np.ndarray, costs: np.ndarray | None = None) -> np.ndarray:
         """It can fill in the costs too."""

@@ -10,6 +10,8 @@ import numpy as np
 
 from .totals import Totals
 
+GOLDEN = 0.6180339887498949  # its multiples fall into step with no period in the rows
+
 
 class Sample(NamedTuple):
     points: Any  # an array, CSR from very sparse data, or a `DeviceArray`
@@ -72,8 +74,13 @@ class Shard(Protocol):
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
         """Each column's lowest and highest value among the rows with weight."""
 
-    def farthest(self, center: np.ndarray, is_first: bool) -> tuple[float, np.ndarray]:
-        """Add one centre to those of the calls before. Give the highest cost now, and its row."""
+    def farthest(
+        self, centers: np.ndarray, is_first: bool, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Add centres to those of the calls before. Give up to `count` highest costs, and rows.
+
+        A row without weight costs -1.
+        """
 
     def nearest(self, centers: np.ndarray) -> np.ndarray:
         """Each row's label, from one pass that keeps no state."""
@@ -86,8 +93,8 @@ class Shard(Protocol):
 
 
 def scattered_positions(n_rows: int, size: int) -> np.ndarray:
-    """Up to `size`. Steps of the golden ratio fall into step with no period in the rows."""
+    """Up to `size`, one from each of as many equal stretches."""
     count = min(size, n_rows)
-    offsets = np.arange(count) * 0.6180339887498949
+    offsets = np.arange(count) * GOLDEN
     positions = (np.arange(count) + (offsets - np.floor(offsets))) * (n_rows / count)
     return np.minimum(positions.astype(np.intp), n_rows - 1)

@@ -150,7 +150,7 @@ class CenterEstimator(
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
         if fitted:
             return fitted.with_centers(centers)
-        known = vars(self).setdefault("_known", KnownCenters())
+        known = self.__dict__.setdefault("_known", KnownCenters())
         return Model(centers, Metric.of(self.metric), known=known)
 
     def _variant_settings(self) -> Settings:

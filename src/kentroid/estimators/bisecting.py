@@ -8,6 +8,7 @@ from ..inputs import as_generator, require_choice
 from ..progress import progress_bar
 from ..seeding import Start
 from ..variants.bisecting import STRATEGIES, bisect
+from ..variants.splitting import Splitter
 from .base import CenterEstimator
 
 
@@ -79,15 +80,14 @@ class BisectingKMeans(CenterEstimator):
                 return fit.start_of(problem.as_given(shard), settings)
 
             rule = lloyd.Rule(self.max_iter, watch=fit.watcher(data, progress))
-            centers, tree, n_iter = bisect(
-                data,
-                int(self.n_clusters),
-                self.bisecting_strategy,
-                start_for,
+            splitter = Splitter(
+                None if self.init == "random" else start_for,
                 settings.n_starts,
                 rule.hurried(50 * self.tol / data.n_columns**0.25) if self.tol else rule,
                 as_generator(self.random_state),
             )
+            k = int(self.n_clusters)
+            centers, tree, n_iter = bisect(data, k, self.bisecting_strategy, splitter)
             centers = lloyd.run(data, centers, lloyd.Rule(max_iter=1)).centers
             result = fit.finish(problem, centers, n_iter, converged=n_iter < self.max_iter)
         is_leaf = tree.labels >= 0

@@ -152,13 +152,15 @@ class DeviceShard:
         return download(low), download(high)
 
     @_on_own_device
-    def farthest(self, center: np.ndarray, is_first: bool) -> tuple[float, np.ndarray]:
-        costs = self.costs(center[None]).tensor
+    def farthest(
+        self, centers: np.ndarray, is_first: bool, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        costs = self.costs(centers).tensor
         if is_first and self.weights is not None:
             costs.masked_fill_(self.weights == 0, -1)
         self._costs = costs if is_first else costs.minimum(self._costs)
-        cost, position = self._costs.max(dim=0, keepdim=True)
-        return cost.item(), download(self.rows.view(position).take())[0]
+        costs, positions = self._costs.sort(descending=True, stable=True)
+        return download(costs[:count]), download(self.rows.view(positions[:count]).take())
 
     @_on_own_device
     def spread(self, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

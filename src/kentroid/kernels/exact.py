@@ -31,6 +31,16 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, n_columns: in
 
 
 @helper
+def _read_next(source: Source, start: int, stop: int, values: np.ndarray) -> int:
+    """Read as many consecutive rows as `values` holds, up to `BATCH`, and count them."""
+    rows, count = on_stack(np.intp, BATCH, (BATCH,)), minimum(stop - start, len(values))
+    for at in walk(0, count, 1):
+        rows[at] = start + at
+    read_rows(source, rows, count, values)
+    return count
+
+
+@helper
 def measure_rows(
     source: Source,
     first: int,
@@ -41,13 +51,8 @@ def measure_rows(
     costs: np.ndarray,
 ) -> None:
     """The squared distances of some consecutive rows to their centres. `values` is scratch."""
-    rows = on_stack(np.intp, BATCH, (BATCH,))
     for start in walk(first, first + count, len(values)):
-        size = minimum(first + count - start, len(values))
-        for at in walk(0, size, 1):
-            rows[at] = start + at
-        read_rows(source, rows, size, values)
-        for at in walk(0, size, 1):
+        for at in walk(0, _read_next(source, start, first + count, values), 1):
             label = labels[start + at]
             costs[start + at] = squared_distance(values, at, centers, label, source.n_columns)
 
@@ -65,6 +70,48 @@ def row_costs(
     """Each row's squared distance to its centre."""
     for start, stop in spans(tickets, source.n_rows, task_rows):
         measure_rows(source, start, stop - start, values, centers, labels, costs)
+
+
+@kernel
+def choose_in_pairs(
+    tickets: np.ndarray,
+    values: np.ndarray,
+    task_rows: int,
+    source: Source,
+    centers: np.ndarray,
+    firsts: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Label each row with the nearer of the centres `first` and `first + 1`."""
+    d = source.n_columns
+    for start, stop in spans(tickets, source.n_rows, task_rows):
+        for row in walk(start, stop, len(values)):
+            for at in walk(0, _read_next(source, row, stop, values), 1):
+                first = firsts[row + at]
+                to_first = squared_distance(values, at, centers, first, d)
+                to_second = squared_distance(values, at, centers, first + np.uint32(1), d)
+                labels[row + at] = first + (to_second < to_first)
+
+
+@kernel
+def extremes(
+    tickets: np.ndarray, scratch: tuple[np.ndarray, np.ndarray], task_rows: int, source: Source
+) -> None:
+    """By column, the least value, the least negated value, and NaN if any is not finite."""
+    values, found = scratch
+    for start, stop in spans(tickets, source.n_rows, task_rows):
+        for first in walk(start, stop, len(values)):
+            count = _read_next(source, first, stop, values)
+            for column in walk(0, values.shape[1], 4):
+                low, negated = load(found, (0, column), 4), load(found, (1, column), 4)
+                check = load(found, (2, column), 4)
+                for at in walk(0, count, 1):
+                    four = load(values, (at, column), 4)
+                    low, negated = minimum(four, low), minimum(0.0 - four, negated)
+                    check = fma(four, 0.0, check)
+                store(found, (0, column), low)
+                store(found, (1, column), negated)
+                store(found, (2, column), check)
 
 
 @helper
@@ -95,13 +142,10 @@ def all_distances(
 ) -> bool:
     """From each row to each centre, in the input's units. False if a row has no finite one."""
     values, found = scratch
-    rows, unscale, overflow = on_stack(np.intp, BATCH, (BATCH,)), 1 / source.scale, 0.0
+    unscale, overflow = 1 / source.scale, 0.0
     for start, stop in spans(tickets, source.n_rows, task_rows):
         for first in walk(start, stop, len(values)):
-            count = minimum(stop - first, len(values))
-            for at in range(count):
-                rows[at] = first + at
-            read_rows(source, rows, count, values)
+            count = _read_next(source, first, stop, values)
             for panel in range(len(panels)):
                 for at in walk(0, count, 4):
                     a, b, c, d = four_squares(values, at, panels, panel)

@@ -176,7 +176,7 @@ def on_stack(_: Any, dtype: Any, capacity: Any, shape: Any) -> Any:
     def emit(e: Emitter) -> Any:
         data = cgutils.alloca_once(e.builder, e.llvm(kind.dtype), capacity.literal_value)
         data.align = 64
-        extents, strides = cgutils.unpack_tuple(e.builder, e.values[2]), []
+        extents, strides = cgutils.unpack_tuple(e.builder, e.values[2]), list[Any]()
         stride = size = _I64(kind.dtype.bitwidth // 8)
         for extent in reversed(extents):
             strides.insert(0, stride)
@@ -461,7 +461,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sums of four integer vectors, as one vector."""
 
     def emit(e: Emitter) -> Any:
-        pairs = (e.builder.add(*e.interleave(*e.values[at : at + 2], 1)) for at in (0, 2))
+        pairs = (e.builder.add(*e.interleave(e.values[at], e.values[at + 1], 1)) for at in (0, 2))
         sums = e.builder.add(*e.interleave(next(pairs), next(pairs), 2))
         while (half := sums.type.count // 2) >= 4:
             sums = e.builder.add(*(e.shuffle(sums, sums, range(at, at + half)) for at in (0, half)))

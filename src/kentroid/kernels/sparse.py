@@ -13,6 +13,7 @@ from .simd import (
     divide,
     fma,
     highest,
+    lane,
     load,
     lowest,
     maximum,
@@ -23,6 +24,7 @@ from .simd import (
 )
 
 _TASK_ROWS = 256
+_CANCELLED = 1e-2  # an expanded square below this share of its terms is measured by differences
 
 
 class Entries(NamedTuple):
@@ -39,10 +41,15 @@ class Entries(NamedTuple):
 def square_norms(tickets: np.ndarray, _: None, centers: np.ndarray, norms: np.ndarray) -> None:
     """As pairs, `norms[0] + norms[1]`."""
     for center, _stop in spans(tickets, len(centers), 1):
-        norm = 0.0, 0.0
-        for column in walk(0, centers.shape[1], 1):
-            if centers[center, column]:
-                norm = add_pairs(norm, (centers[center, column] * centers[center, column], 0.0))
+        vectored, zeros = centers.shape[1] & -LANES, splat(0.0, LANES)
+        by_lane, norm = (zeros, zeros), (0.0, 0.0)
+        for column in walk(0, vectored, LANES):
+            values = load(centers, (center, column), LANES)
+            by_lane = add_pairs(by_lane, (values * values, zeros))
+        for at in walk(0, LANES, 1):
+            norm = add_pairs(norm, (lane(by_lane[0], at), lane(by_lane[1], at)))
+        for column in walk(vectored, centers.shape[1], 1):
+            norm = add_pairs(norm, (centers[center, column] * centers[center, column], 0.0))
         norms[0, center], norms[1, center] = norm
 
 
@@ -114,8 +121,8 @@ def assign(
             limit = lowest(least) + 2 * error * norm
             label, nearest, n_close = 0, np.inf, 0
             for first in walk(0, len(scores), LANES):
-                for lane in set_bits(bits(load(scores, first, LANES) <= limit)):
-                    label, n_close = first + lane, n_close + 1
+                for at in set_bits(bits(load(scores, first, LANES) <= limit)):
+                    label, n_close = first + at, n_close + 1
             if n_close != 1 or not limit < np.inf:
                 label = 0
                 for center in walk(0, len(centers), 1):
@@ -140,7 +147,13 @@ def row_costs(
 ) -> None:
     for start, stop in spans(tickets, len(rows.starts), _TASK_ROWS):
         for row in walk(start, stop, 1):
-            costs[row] = _squared_distance(rows, row, centers, norms, labels[row])
+            center, square = labels[row], norms[0, labels[row]]
+            for entry in walk(rows.starts[row], rows.stops[row], 1):
+                value = rows.values[entry] * rows.scales[row]
+                square += value * (value - 2 * centers[center, rows.columns[entry]])
+            if not square > _CANCELLED * norms[0, center]:
+                square = _squared_distance(rows, row, centers, norms, center)
+            costs[row] = square
 
 
 @kernel
@@ -158,11 +171,15 @@ def all_distances(
     for start, stop in spans(tickets, len(rows.starts), _TASK_ROWS):
         for row in walk(start, stop, 1):
             norm = _dots(rows, row, transposed, dots)
+            for first in walk(0, len(dots), LANES):
+                squares = fma(load(dots, first, LANES), -2.0, load(norms, (0, first), LANES) + norm)
+                store(dots, first, sqrt(squares) * unscale)
+                for at in set_bits(bits(squares > _CANCELLED * norm) ^ (2**LANES - 1)):
+                    if first + at < len(centers):
+                        square = _squared_distance(rows, row, centers, norms, first + at)
+                        dots[first + at] = sqrt(square) * unscale
             for center in walk(0, len(centers), 1):
-                square = norm + norms[0, center] - 2 * dots[center]
-                if not square > 1e-3 * norm:
-                    square = _squared_distance(rows, row, centers, norms, center)
-                out[row, center] = sqrt(square) * unscale
+                out[row, center] = dots[center]
 
 
 @helper

@@ -11,6 +11,7 @@ from .plusplus import plusplus
 from .random_rows import fill_up
 
 _SAMPLE_ROWS = 2048
+_MEASURED = 16  # founders at once, some of which the earlier ones will bind
 _LOOSE_OVER_TIGHT = 1.25
 
 
@@ -47,12 +48,17 @@ class Canopy:
         loose = data.space.enter_distance(self.loose) if self.loose else _LOOSE_OVER_TIGHT * tight
 
         free, centers, masses = np.ones(len(points), bool), [], []
-        for founder in np.argsort(rng.exponential(size=len(points)) / weights):
-            if free[founder]:
-                distances = np.sqrt(shard.costs(points[founder][None]))
-                distances[founder] = 0
-                members, bound = distances <= loose, free & (distances <= tight)
-                centers.append(np.average(points[members], axis=0, weights=weights[members]))
-                masses.append(weights[bound].sum())
-                free &= ~bound
+        waiting = np.argsort(rng.exponential(size=len(points)) / weights)
+        while len(waiting := waiting[free[waiting]]):
+            candidates = waiting[:_MEASURED]
+            block = shard.distances(points[candidates], np.float64).T
+            for founder, distances in zip(candidates.tolist(), block, strict=True):
+                if free[founder]:
+                    distances[founder] = 0
+                    members, bound = (distances <= loose).nonzero()[0], free & (distances <= tight)
+                    shares = weights[members] / weights[members].sum()
+                    offsets = points[members] - points[founder]
+                    centers.append(points[founder] + np.einsum("i,ij->j", shares, offsets))
+                    masses.append(weights[bound].sum())
+                    free &= ~bound
         return fill_up(data, merge_down(data, np.array(centers), np.array(masses), k), k, rng)

@@ -12,6 +12,7 @@ _MAX_K = 2500  # Ward's method holds the distances between all pairs of 2k rows
 
 def hierarchical(data: Data, k: int, rng: np.random.Generator) -> np.ndarray:
     from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial.distance import squareform
 
     if k > _MAX_K:
         raise ValueError(f"init='hierarchical' takes up to {_MAX_K} clusters. Use 'k-means++'.")
@@ -24,6 +25,7 @@ def hierarchical(data: Data, k: int, rng: np.random.Generator) -> np.ndarray:
     if np.ptp(sample.weights) > 0:  # SciPy takes no weights, so they become repeats
         sample = data.draw_by_weight(spread_chances(size, rng))
     points = sample.points
-    labels = fcluster(ward(points), k, "maxclust") if len(points) > 1 else np.ones(1)
+    pairs = squareform(data.distances_between(points, points), checks=False)
+    labels = fcluster(ward(pairs), k, "maxclust") if len(points) > 1 else np.ones(1)
     means = [points[labels == label].mean(axis=0) for label in np.unique(labels)]
     return fill_up(data, np.array(means), k, rng)

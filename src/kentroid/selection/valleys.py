@@ -7,7 +7,7 @@ most that a cut through a single cloud can show.
 
 import numpy as np
 
-from ..kernels.scores import BINS, profile_pairs
+from ..kernels.valleys import BINS, profile_pairs
 
 _NEIGHBOURS = 3
 _FEWEST_ROWS = 3  # a smaller cluster is a stray: neither a group, nor a cut

@@ -1,6 +1,5 @@
 """Prepares all of a table's rows, part by part. Those of a large one end up in mapped files."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from ..inputs import as_weights
 from ..large.mapped import Spill
 from ..model import Model
 from ..threads import count_threads
+from .planning import Plan
 from .preparation import Preparation
 from .reading.typed import MatrixSource
 from .table import Column, Table
@@ -23,7 +23,8 @@ class Prepared:
     X: np.ndarray  # only the rows that are placed
     is_placed: np.ndarray
     rows: np.ndarray  # each row's number in the source
-    extras: list[np.ndarray]  # by row
+    is_wild: np.ndarray  # by row, as are the weights
+    weights: np.ndarray | None
     decisions: list[str]
 
     def require_rows(self, k: int) -> None:
@@ -37,16 +38,13 @@ def _spill(table: Table) -> Spill:
 
 
 def prepare(
-    table: Table,
-    preparation: Preparation,
-    columns: list[Column],
-    *extras: Callable[[Table], np.ndarray],
+    table: Table, preparation: Preparation, columns: list[Column], plan: Plan | None = None
 ) -> Prepared:
-    """Each of the `extras` gives one more value for each row of a part."""
+    """Only with the plan of a fit are there wild rows and weights."""
     source, whole = table.source, table.whole
     is_complete = whole is not None and not whole.has_gaps and isinstance(source, MatrixSource)
     is_ready = is_complete and preparation.changes_nothing(table, columns)
-    points, by_row = _spill(table), [_spill(table) for _ in range(2 + len(extras))]
+    points, placed, numbered, wild, weights = (_spill(table) for _ in range(5))
     n_filled = np.zeros(len(columns), np.intp)
     for part in whole.read_parts() if whole else [table]:
         is_placed = np.ones(len(part), bool)
@@ -56,10 +54,12 @@ def prepare(
             )
             points.append(X.astype(np.float64, copy=False) if whole else X)
             n_filled += more
-        values = is_placed, part.rows, *(extra(part) for extra in extras)
-        for spill, own in zip(by_row, values, strict=True):
-            spill.append(own)
-    is_placed, rows, *found = (spill.finish() for spill in by_row)
+        placed.append(is_placed)
+        numbered.append(part.rows)
+        wild.append(plan.wild_in(part) if plan else np.zeros(len(part), bool))
+        if plan and plan.weighting:
+            weights.append(plan.weights_in(part))
+    is_placed, rows = placed.finish(), numbered.finish()
 
     decisions = []
     if n_filled.any():
@@ -74,17 +74,18 @@ def prepare(
             f"{wording.row_numbers(lost)}."
         )
     X = source.matrix if is_ready and isinstance(source, MatrixSource) else points.finish()
-    return Prepared(X, is_placed, rows, found, decisions)
+    given = weights.finish() if plan and plan.weighting else None
+    return Prepared(X, is_placed, rows, wild.finish(), given, decisions)
 
 
 def fit_weights(table: Table, prepared: Prepared, is_wild: np.ndarray) -> np.ndarray | None:
-    """For the rows that are placed: the second of the extras, if any, and 0 for a wild row."""
-    given, spill = prepared.extras[1:], _spill(table)
-    if not given and not is_wild.any():
+    """For the rows that are placed: any that are given, and 0 for a wild row."""
+    given, spill = prepared.weights, _spill(table)
+    if given is None and not is_wild.any():
         return None
     for start in range(0, len(is_wild), _JUDGED_ROWS):
         span = slice(start, start + _JUDGED_ROWS)
-        weights = np.where(is_wild[span], 0.0, given[0][span] if given else 1)
+        weights = np.where(is_wild[span], 0.0, 1 if given is None else given[span])
         spill.append(weights[prepared.is_placed[span]])
     return as_weights(spill.finish(), len(prepared.X))
 

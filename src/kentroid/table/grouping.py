@@ -25,9 +25,7 @@ from .scaling import SCALES
 @dataclass(frozen=True, repr=False, eq=False)
 class Grouping(Assignment):
     plan: Plan
-    contrasts: (
-        np.ndarray
-    )  # of each centre with all rows, by prepared column, in standard deviations
+    contrasts: np.ndarray  # of each centre with all rows, in standard deviations
     is_wild: np.ndarray  # the rows that did not count in the fit
     is_chosen: bool  # whether k was
     find_choice: Callable[[], Choice]
@@ -54,9 +52,8 @@ class Grouping(Assignment):
     def inertia(self) -> float:
         """The weighted cost of the rows that have a group, in the prepared space."""
         spans = [slice(at, at + 2**20) for at in range(0, len(self.labels), 2**20)]
-        weights = (
-            self.prepared.extras[1] if self.plan.weighting else np.broadcast_to(1, len(self.labels))
-        )
+        given = self.prepared.weights
+        weights = np.broadcast_to(1, len(self.labels)) if given is None else given
         return float(
             sum((self.costs[at] * weights[at]).sum(where=self.labels[at] >= 0) for at in spans)
         )
@@ -165,13 +162,12 @@ def cluster_table(
     how = Method(k, metric, variant, init, effort, trim, k_max, method, seed, *places)
     table = read_table(source, Reading(**reading, budget=as_bytes(memory)))
     plan = make_plan(table, columns, ignore, weights, scale, metric)
-    extras = [plan.wild_in, *[plan.weights_in] * bool(plan.weighting)]
-    prepared = prepare(table, plan.preparation, plan.columns, *extras)
+    prepared = prepare(table, plan.preparation, plan.columns, plan)
     prepared.require_rows(k or 1)
     decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
 
     # With both k and the scale given, the user has asked for the textbook's answer.
-    is_wild = prepared.extras[0] & (not keep_wild and (k is None or scale == "auto"))
+    is_wild = prepared.is_wild & (not keep_wild and (k is None or scale == "auto"))
     n_tame = np.count_nonzero(~is_wild & prepared.is_placed)
     is_wild &= n_tame >= max(k or 1, 0.75 * len(prepared.X))
     if len(wild := prepared.rows[is_wild]):
@@ -185,7 +181,7 @@ def cluster_table(
     labels, costs, outliers, sizes = judge(table, prepared, model, device, is_wild)
     decisions += _decisions_on_k(choice, sizes, seed)
 
-    contrasts = naming.contrasts(prepared.X, model.centers, ~prepared.extras[0][prepared.is_placed])
+    contrasts = naming.contrasts(prepared.X, model.centers, ~prepared.is_wild[prepared.is_placed])
     is_embedding = len(numbered_columns(table) & {each.name for each in plan.columns}) > MANY
     numbered = [f"group {label}" for label in range(len(sizes))]
     names = numbered if is_embedding else naming.name_groups(plan.preparation, contrasts)

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ..threads import count_threads, for_each
 from .scaling import exponential, logarithm
 from .table import Column, Table
 
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -115,23 +116,30 @@ class Preparation:
             [[each.fill, each.knee, each.offset, each.spread] for each in own], float
         ).T
         slots: list = [each.slot for each in columns]
-        n_filled, logged = np.zeros(len(own), np.intp), np.flatnonzero(knees)
+        n_filled, logged = [np.zeros(len(own), np.intp)], np.flatnonzero(knees)
         targets = slice(None) if len(own) == X.shape[1] else self.starts[numeric]
         step = _BLOCK_VALUES // len(own) + 1
-        for start in range(0, len(table), step):
+        has_infinity = np.zeros(len(own), bool)
+
+        def measure(start: int) -> None:
             rows = slice(start, start + step)
             values = table.numbers[rows][:, slots].astype(np.float64, copy=False)
             if not np.isfinite(values).all():
-                for at in np.flatnonzero(np.isinf(values).any(axis=0)):
-                    table.require_numbers(columns[at])
+                has_infinity[np.isinf(values).any(axis=0)] = True
                 is_missing = np.isnan(values)
                 is_lost = is_missing.all(axis=1) & (len(own) == len(self.features))
                 is_placed[rows] = ~(is_lost | (is_missing & np.isnan(fills)).any(axis=1))
-                n_filled += is_missing[is_placed[rows]].sum(axis=0)
+                n_filled.append(is_missing[is_placed[rows]].sum(axis=0))
                 values = np.where(is_missing, fills, values)
             values[:, logged] = logarithm(values[:, logged], knees[logged])
-            X[rows, targets] = (values - offsets) / spreads
-        return n_filled
+            values -= offsets
+            values /= spreads
+            X[rows, targets] = values
+
+        for_each(measure, range(0, len(table), step), count_threads(None))
+        for at in np.flatnonzero(has_infinity):
+            table.require_numbers(columns[at])
+        return np.sum(n_filled, axis=0)
 
 
 def _indicators(table: Table, column: Column, categories: list[str]) -> np.ndarray:

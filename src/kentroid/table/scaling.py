@@ -6,9 +6,7 @@ import numpy as np
 
 SCALES = "auto", "none", "standard", "minmax", "robust"
 
-_FENCE = (
-    2  # widths of the bulk, beyond which a value is wild: ten standard deviations of a Gaussian
-)
+_FENCE = 2  # widths of the bulk, beyond which a value is wild: ten deviations of a Gaussian
 _LEAST_AMOUNTS = 12  # distinct values; with fewer a column is ratings or small counts
 
 

@@ -1,18 +1,15 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar 2000): split one cluster in two, k - 1 times."""
 
-import heapq
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .. import lloyd
-from ..data import Data
-from ..data.memory import MemoryShard
-from ..seeding import Start
+from ..data import Data, Totals
+from ..data.pairs import PairShard
+from .splitting import Splitter
 
 STRATEGIES = "biggest_inertia", "largest_cluster"
-_SAMPLE_ROWS = 1024  # a larger cluster's split is found on a sample
 
 
 @dataclass(frozen=True)
@@ -30,72 +27,76 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class _Node:
-    center: np.ndarray
-    weight: float
-    scatter: float
+class _Nodes:
+    """Every cluster found so far, with some whose split will turn out not to be needed."""
+
+    centers: np.ndarray
+    weights: np.ndarray
+    scatter: np.ndarray
+    sizes: np.ndarray  # by the strategy, at most the parent's, and 0 for a single point
+    first_child: np.ndarray  # or -1
+
+    def largest(self, count: int) -> np.ndarray:
+        """In the order in which splitting the largest leaf, again and again, would reach them."""
+        return np.argsort(-self.sizes, kind="stable")[: min(count, np.count_nonzero(self.sizes))]
+
+    def with_halves(self, parents: np.ndarray, halves: Totals, strategy: str) -> "_Nodes":
+        self.first_child[parents] = len(self.sizes) + 2 * np.arange(len(parents))
+        new = _Nodes.of(halves, strategy, np.repeat(self.sizes[parents], 2))
+        return _Nodes(
+            *map(np.concatenate, zip(vars(self).values(), vars(new).values(), strict=True))
+        )
+
+    @classmethod
+    def of(cls, totals: Totals, strategy: str, most: Any = np.inf) -> "_Nodes":
+        sizes = totals.scatter if strategy == "biggest_inertia" else totals.weights
+        sizes = np.where(totals.scatter > 0, np.minimum(sizes, most), 0)
+        return cls(totals.means, totals.weights, totals.scatter, sizes, np.full(len(sizes), -1))
 
 
-def bisect(
-    data: Data,
-    k: int,
-    strategy: str,
-    start_for: Callable[[MemoryShard], Start],
-    n_init: int,
-    rule: lloyd.Rule,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, Tree, int]:
-    """The leaves' centres, the tree, and the most iterations that a split took."""
-    whole = data.assign(data.draw_by_weight(rng.random(1)).points)
+def bisect(data: Data, k: int, strategy: str, splitter: Splitter) -> tuple[np.ndarray, Tree, int]:
+    """The leaves' centres, the tree, and the most iterations that a split took.
+
+    No half is larger than its parent, so the k - 1 largest clusters are those to split. Each round
+    splits all that are among the largest known so far.
+    """
+    nodes = _Nodes.of(
+        data.assign(data.draw_by_weight(splitter.rng.random(1)).points, once=True), strategy
+    )
     data.forget()
-    nodes = [_Node(whole.means[0], whole.weights[0], whole.scatter[0])]
-    children, members, n_iter = np.full((2 * k - 1, 2), -1), {0: data.in_hand()}, 1
-    waiting = [(0.0, 0)]
-    while len(nodes) < len(children):
-        parent = heapq.heappop(waiting)[1]
-        shard, node = members.pop(parent), nodes[parent]
-        if node.scatter > 0:
-            run = _split(data.of(shard), start_for(shard), n_init, rule, rng)
-            halves = list(map(_Node, run.totals.means, run.totals.weights, run.totals.scatter))
-            parts = [shard.part(np.flatnonzero(shard.own_labels() == side)) for side in (0, 1)]
-            n_iter = max(n_iter, run.n_iter)
-            shard.forget()
-        else:  # every leaf is a single point, so the new one stays empty
-            halves, parts = [node, _Node(node.center, 0, 0)], [shard, shard]
-        children[parent] = len(nodes), len(nodes) + 1
-        for half, part in zip(halves, parts, strict=True):
-            size = half.scatter if strategy == "biggest_inertia" else half.weight
-            members[len(nodes)] = part
-            heapq.heappush(waiting, (-size if half.scatter > 0 else 0, len(nodes)))
-            nodes.append(half)
+    shard, node_of, n_iter = data.in_hand(), np.zeros(data.n_rows, np.intp), 1
+    while len(parents := (largest := nodes.largest(k - 1))[nodes.first_child[largest] < 0]):
+        pair_of = np.full(len(nodes.sizes), -1)
+        pair_of[parents] = range(len(parents))
+        pairs = pair_of[node_of]
+        positions: Any = slice(None) if pairs.min() >= 0 else np.flatnonzero(pairs >= 0)
+        rows = shard if isinstance(positions, slice) else shard.part(positions)
+        halves, labels, steps = splitter.split(
+            data, PairShard(rows, pairs[positions]), nodes.weights[parents]
+        )
+        node_of[positions], n_iter = labels + len(nodes.sizes), max(n_iter, steps)
+        nodes = nodes.with_halves(parents, halves, strategy)
+    return *_as_tree(data, nodes, largest, k), n_iter
 
-    leaves, centers = _leaves(children), np.array([node.center for node in nodes])
-    labels = np.full(len(nodes), -1)
+
+def _as_tree(data: Data, nodes: _Nodes, split: np.ndarray, k: int) -> tuple[np.ndarray, Tree]:
+    found = np.r_[0, (nodes.first_child[split, None] + [0, 1]).ravel()]
+    place_of = np.empty(len(nodes.sizes), np.intp)
+    place_of[found] = range(len(found))
+    # Where every leaf is a single point, the last keeps splitting into itself and nothing.
+    parents = np.r_[place_of[split], len(found) - 1, len(found) : 2 * k : 2][: k - 1]
+    is_empty = np.r_[np.zeros(len(found), bool), np.arange(2 * k - 1 - len(found)) % 2 == 1]
+    found = np.pad(found, (0, 2 * k - 1 - len(found)), mode="edge")
+    children, labels = np.full((2 * k - 1, 2), -1), np.full(2 * k - 1, -1)
+    children[parents] = np.arange(1, 2 * k - 1).reshape(-1, 2)
+    leaves, centers = _leaves(children), nodes.centers[found]
     labels[leaves] = range(k)
-    tree = Tree(
-        children,
-        labels,
-        data.space.leave(centers, data.center_dtype),
-        np.array([node.weight for node in nodes]),
-        data.space.unscale_cost(np.array([node.scatter for node in nodes])),
+    weights, inertias = (
+        np.where(is_empty, 0, nodes.weights[found]),
+        data.space.unscale_cost(nodes.scatter[found]),
     )
-    return centers[leaves], tree, n_iter
-
-
-def _split(
-    data: Data, start: Start, n_init: int, rule: lloyd.Rule, rng: np.random.Generator
-) -> lloyd.Run:
-    """The best of some 2-means runs. The data's labels are those of the totals."""
-    sample = (
-        data.subset(_SAMPLE_ROWS, rng, None)
-        if rule.least_gain and data.n_rows > 2 * _SAMPLE_ROWS
-        else data
-    )
-    runs = [lloyd.run(sample, start(sample, 2, rng), rule) for _ in range(n_init)]
-    best = min(runs, key=lambda run: run.cost)
-    if sample is data and best is runs[-1]:
-        return best
-    return lloyd.Run.to_means(lloyd.assign(data, best.centers)[1], best.n_iter, best.converged)
+    shown = data.space.leave(centers, data.center_dtype)
+    return centers[leaves], Tree(children, labels, shown, weights, inertias)
 
 
 def _leaves(children: np.ndarray) -> list[int]:

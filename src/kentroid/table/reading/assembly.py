@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ... import wording
+from ...threads import count_threads, for_each
 from ..table import Block, Column, Source, Table, unique_names
 from .margins import Margins
 from .options import Reading
@@ -16,6 +17,8 @@ from .spelling import Marks, Spelling
 from .typed import FrameSource, ParquetSource
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 2000
+_FEW_COLUMNS = 32  # are each examined whole, and so lie by column. More are clustered as they lie
+_THREADED_ROWS = 5000
 
 
 @dataclass
@@ -28,9 +31,15 @@ class _Growing:
     strays: list[np.ndarray] = field(default_factory=list)
     stray_texts: list[pl.Series] = field(default_factory=list)
 
-    def add(
-        self, cells: pl.Series, known: np.ndarray | None, done: int, marks: Marks
-    ) -> np.ndarray | None:
+    def settle(self, cells: pl.Series, known: np.ndarray | None, marks: Marks) -> None:
+        """Learn the decimal mark from the first cells that have one."""
+        if self.spelling and self.spelling.is_open and not cells.dtype.is_numeric():
+            texts = cells if known is None else cells.filter(pl.Series(np.isnan(known)))
+            marked = texts.filter(texts.str.contains("[.,]")).head(_SAMPLE_ROWS)
+            found = marks.infer(marked.to_frame(), [self.name])[0] if len(marked) else None
+            self.spelling = replace(found, unit=self.spelling.unit) if found else self.spelling
+
+    def add(self, cells: pl.Series, known: np.ndarray | None, done: int) -> np.ndarray | None:
         """Keep what is text, and give the numbers."""
         if self.spelling is None:
             self.texts.append(as_strings(cells))
@@ -40,17 +49,13 @@ class _Growing:
             strays = np.flatnonzero(np.isinf(values))
             values = np.where(np.isinf(values), np.nan, values) if len(strays) else values
         else:
-            if self.spelling.is_open:
-                texts = cells if known is None else cells.filter(pl.Series(np.isnan(known)))
-                marked = texts.filter(texts.str.contains("[.,]")).head(_SAMPLE_ROWS)
-                found = marks.infer(marked.to_frame(), [self.name])[0] if len(marked) else None
-                self.spelling = replace(found, unit=self.spelling.unit) if found else self.spelling
             values, strays = self.spelling.parse(cells)
         if known is not None:
             values = np.where(np.isnan(known), values, known)
             strays = strays[np.isnan(known[strays])]
-        self.strays.append(done + strays)
-        self.stray_texts.append(cells[strays].cast(pl.String))
+        if len(strays):
+            self.strays.append(done + strays)
+            self.stray_texts.append(cells[strays].cast(pl.String))
         return values
 
 
@@ -109,27 +114,43 @@ class Assembler:
             self._growing = list(
                 map(_Growing, names, _spellings(block.cells, known, names, self._marks))
             )
-        pairs, stop = (
-            enumerate(zip(self._growing, block.cells, strict=True)),
-            start + len(block.rows),
+        columns, stop = block.cells.get_columns(), start + len(block.rows)
+        for at, column in enumerate(self._growing):
+            column.settle(columns[at], known.get(at), self._marks)
+        slots = np.cumsum([each.spelling is not None for each in self._growing]).tolist()
+        self._make_room(stop, slots[-1])
+
+        def add(at: int) -> None:
+            if (values := self._growing[at].add(columns[at], known.get(at), start)) is not None:
+                parsed[slots[at] - 1] = values
+
+        target = self._numbers[start:stop].T
+        parsed = target if slots[-1] <= _FEW_COLUMNS else np.empty(target.shape)
+        for_each(
+            add, range(len(columns)), count_threads(None) if stop - start > _THREADED_ROWS else 1
         )
-        parsed = [
-            column.add(cells, known.get(at), start, self._marks) for at, (column, cells) in pairs
-        ]
-        parsed = [values for values in parsed if values is not None]
-        if stop > len(self._numbers):  # grown in place, since joining blocks would hold all twice
-            self._numbers.resize((stop + start // 8, len(parsed)), refcheck=False)
-        self._numbers[start:stop] = np.array(parsed).T if parsed else 0
+        if parsed is not target:
+            target[:] = parsed
         self._rows.append(block.rows)
         texts = (each.texts[-1] for each in self._growing if each.texts)
         self._size += 8 * len(block.rows) * (len(parsed) + 1)
         self._size += sum(16 * len(each) + int(each.estimated_size()) for each in texts)
         self._n_rows = stop
 
+    def _make_room(self, n_rows: int, width: int) -> None:
+        """Room that is never written takes no memory."""
+        if n_rows > len(self._numbers):
+            shape = n_rows + self._n_rows, width
+            numbers = np.empty(shape, order="F" if width <= _FEW_COLUMNS else "C")
+            if self._n_rows:
+                numbers[: self._n_rows] = self._numbers[: self._n_rows]
+            self._numbers = numbers
+
     def _part(self, is_last: bool) -> Table:
-        self._numbers.resize((self._n_rows, self._numbers.shape[1]), refcheck=False)
         rows, columns = np.concatenate(self._rows), _columns(self._growing)
-        table = Table(self._source, columns, self._numbers, rows, [], self._marks.usual)
+        table = Table(
+            self._source, columns, self._numbers[: self._n_rows], rows, [], self._marks.usual
+        )
         if not self._is_typed:
             table = self._margins.removed_from(table, self._ragged, is_last)
         empty = [f"Skipped {wording.count(self._n_empty, 'empty row')}."] * bool(self._n_empty)
@@ -168,13 +189,15 @@ def _spellings(
 
 
 def _columns(growing: list[_Growing]) -> list[Column]:
-    slots, columns = count(), []
+    slots, columns, no_texts = count(), [], pl.Series(dtype=pl.String)
     for position, column in enumerate(growing):
         name = column.name
         if column.spelling is None:
             columns.append(Column(name, position, texts=pl.concat(column.texts)))
         else:
-            strays = np.concatenate(column.strays), pl.concat(column.stray_texts)
+            strays = np.empty(0, np.intp), no_texts
+            if column.strays:
+                strays = np.concatenate(column.strays), pl.concat(column.stray_texts)
             spelling = column.spelling.unit, column.spelling.decimal
             columns.append(Column(name, position, next(slots), None, *strays, *spelling))
     return columns

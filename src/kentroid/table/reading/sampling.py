@@ -7,9 +7,9 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from ...data.shard import GOLDEN
 from ..table import Table, Whole
 
-_GOLDEN = 0.6180339887498949  # its multiples fall into step with no period in the rows
 _LEAST_ROWS, _MOST_ROWS = 4000, 200_000
 
 
@@ -29,7 +29,7 @@ def whole_or_sample(read_parts: Callable[[], Iterator[Table]], budget: int | Non
         has_gaps = has_gaps or not np.isfinite(part.numbers).all()
         own, n_rows = np.arange(n_rows, n_rows + len(part)), n_rows + len(part)
         share = min(share, size / n_rows)
-        is_new, stays = (each * _GOLDEN % 1 < share for each in (own, positions))
+        is_new, stays = (each * GOLDEN % 1 < share for each in (own, positions))
         kept = [_joined([*(each.only(stays) for each in kept), part.only(is_new)])]
         positions = np.concatenate([positions[stays], own[is_new]])
     return replace(kept[0], whole=Whole(n_rows, positions, lows, highs, has_gaps, read_parts))

@@ -21,6 +21,7 @@ _LOOK_ALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
 }  # fmt: skip
 _FIGURES = r"[-+]?[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:e[-+]?[0-9]+)?"
 _PARTS = rf"^(?:[-+]?([{CURRENCIES}]) *)?({_FIGURES}) ?([^0-9 .,+\-/:][^0-9]{{0,7}})?$"
+_CODE = "[0-9][a-fijn-ru]$"  # 3B, where 3m and 3g are amounts
 
 
 def _pattern(decimal: str) -> str:
@@ -34,31 +35,32 @@ def _pattern(decimal: str) -> str:
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
-    plain = cells.fill_null("").str.replace_many(_LOOK_ALIKES).str.strip_chars().str.to_lowercase()
+    plain = pl.first().fill_null("").str.replace_many(_LOOK_ALIKES).str.strip_chars()
     # Accountants write brackets for minus, and a dash for nothing.
-    plain = plain.str.replace(rf"^([{CURRENCIES}]) *-$", "${1}0")
-    return plain.str.replace(rf"^([{CURRENCIES}]?) *\((.*[0-9].*)\)$", "-${1}${2}")
+    plain = plain.str.to_lowercase().str.replace(rf"^([{CURRENCIES}]) *-$", "${1}0")
+    plain = plain.str.replace(rf"^([{CURRENCIES}]?) *\((.*[0-9].*)\)$", "-${1}${2}")
+    return cells.to_frame().select(plain).to_series()
 
 
 def dissect(cells: pl.Series) -> pl.DataFrame:
     """For each cell: is it missing, its unit, and under which decimal marks it is a number."""
     tidy = _tidy(cells)
-    parts = tidy.str.extract_groups(_PARTS).struct.unnest()
-    before, figures, after = parts.get_columns()
-    is_code = tidy.str.contains("[0-9][a-fijn-ru]$")  # 3B, where 3m and 3g are amounts
+    # Finding the parts is ten times as slow as testing a pattern, and most cells are bare figures.
+    is_bare = tidy.str.contains("^-?[0-9](?:[0-9.,]*[0-9])?$")
+    parts = tidy.set(is_bare, None).str.extract_groups(_PARTS).struct.unnest()
+    before, inner, after = parts.get_columns()
+    figures, is_code = pl.lit(tidy.zip_with(is_bare, inner)), pl.lit(tidy).str.contains(_CODE)
     point, comma = (
         figures.str.contains(_pattern(mark)).fill_null(False) & ~is_code for mark in ".,"
     )
-    return pl.DataFrame(
-        {
-            "missing": tidy.is_in(list(MISSING)),
-            "unit": before.fill_null("") + after.fill_null(""),
-            "point": point,
-            "comma": comma,
-            "number": point | comma,
-            "marked": figures.str.contains("[.,]").fill_null(False),
-        }
+    found = pl.select(
+        missing=pl.lit(tidy).is_in(list(MISSING)),
+        unit=pl.lit(before).fill_null("") + pl.lit(after).fill_null(""),
+        point=point,
+        comma=comma,
+        marked=figures.str.contains("[.,]").fill_null(False),
     )
+    return found.insert_column(4, (found["point"] | found["comma"]).alias("number"))
 
 
 @dataclass(frozen=True)

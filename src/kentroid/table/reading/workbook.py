@@ -15,6 +15,8 @@ from ..table import Block, as_series
 from .layout import HEAD_ROWS, find_layout
 from .options import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, Reading
 
+_NUMBERS = {int, float}
+
 
 class SheetSource:
     """Implements `Source`."""
@@ -35,10 +37,10 @@ class SheetSource:
         rows: list[Any] = self._rows[self._skipped - self._top :]
         columns, known = {}, {}
         for at, cells in enumerate(zip(*rows, strict=True)):
-            numbers = np.array(
-                [cell if type(cell) in (int, float) else np.nan for cell in cells], float
-            )
-            if np.isnan(numbers).sum() == cells.count(""):
+            are_numbers = set(map(type, cells)) <= _NUMBERS
+            own = cells if are_numbers else [c if type(c) in _NUMBERS else np.nan for c in cells]
+            numbers = np.fromiter(own, float, len(cells))
+            if are_numbers or np.isnan(numbers).sum() == cells.count(""):
                 columns[str(at)] = as_series(numbers)
             else:
                 columns[str(at)] = pl.Series(
