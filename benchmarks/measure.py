@@ -48,7 +48,7 @@ def cost_of(job: Job, centers: np.ndarray, weights: np.ndarray | None = None) ->
     return cost
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     status = Path("/proc/self/status")
     if not status.exists():
         return float("nan")
@@ -70,19 +70,19 @@ def _in_child(contender: Contender, path: Path, job: Job, seconds: float) -> Mea
         if not times:
             if Path("/proc/self/clear_refs").exists():
                 Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-            before = _megabytes("VmRSS")
+            before = megabytes("VmRSS")
         began = time.perf_counter()
         found.append(np.array(call()))
         times.append(time.perf_counter() - began)
         if compiled:
             return _in_child(contender, path, job, seconds)
         if len(times) == 1:
-            megabytes = _megabytes("VmHWM") - before
+            peak = megabytes("VmHWM") - before
     assert all(len(centers) == job.k for centers in found), "the wrong number of centres"
     costs = {centers.tobytes(): centers for centers in found}
     cost_by_result = {key: cost_of(job, centers) for key, centers in costs.items()}
     cost = statistics.mean(cost_by_result[centers.tobytes()] for centers in found)
-    return Measurement(statistics.median(times), cost, megabytes)
+    return Measurement(statistics.median(times), cost, peak)
 
 
 def measure(

@@ -10,7 +10,8 @@ def col(*values):
 
 def squared_distances(X, centers):
     X = np.ascontiguousarray(X, dtype=np.float64)
-    return np.stack([((X - center) ** 2).sum(axis=1) for center in np.float64(centers)], axis=1)
+    centers = np.asarray(centers, np.float64)
+    return np.stack([((X - center) ** 2).sum(axis=1) for center in centers], axis=1)
 
 
 def lloyd(X, centers, max_iter, weights=None):

@@ -104,7 +104,7 @@ print(kentroid.KMeans.from_centers([[0.0], [9]]).transform([[8.0]]).tolist())
 
 
 def test_heavy_libraries_load_only_on_use(python):
-    script = "import sys, kentroid.cli, kentroid.api; print(sorted(sys.modules))"
+    script = "import sys, kentroid.cli.app, kentroid.api; print(sorted(sys.modules))"
     assert not {"sklearn", "matplotlib", "pandas"} & set(
         ast.literal_eval(python("-c", script).stdout)
     )
@@ -127,3 +127,51 @@ def test_modules_import_only_from_the_layers_below():
                     if name == "gpu.array":  # a type that the checks on input must be able to make
                         continue
                     assert LAYERS.index(name.split(".")[0]) <= LAYERS.index(parts[0]), path
+
+
+def test_simultaneous_first_runs_keep_each_dtypes_code_apart(python, tmp_path):
+    script = """
+import sys, numpy as np
+from kentroid.data.loading import in_memory
+data = in_memory(np.array([[1], [3], [8]], sys.argv[1]), None, 1)
+print((data.in_hand().costs(np.zeros((1, 1))) / data.space.scale**2).tolist())
+"""
+
+    def run(dtype):
+        return python("-c", script, dtype, NUMBA_CACHE_DIR=str(tmp_path)).stdout
+
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(run, ["f4", "f8", "u1"])) == {"[1.0, 9.0, 64.0]\n"}
+        for path in list(tmp_path.rglob("*.nbc"))[::3]:
+            path.write_bytes(path.read_bytes()[:100])  # as a power cut might leave it
+        assert set(pool.map(run, ["f4", "f8", "u1"])) == {"[1.0, 9.0, 64.0]\n"}
+
+
+@posix
+@pytest.mark.parametrize("how", ["interrupt()", "Finalized()", "wrapped()"])
+def test_ctrl_c_ends_a_command_quietly_and_leaves_the_old_output(python, tmp_path, how):
+    (tmp_path / "rows.csv").write_text("1,2\n2,1\n8,9\n9,8\n")
+    (tmp_path / "out.csv").write_text("old")
+    script = f"""
+import signal, time, kentroid.cli, kentroid.table.writing as writing
+def interrupt(*_): signal.raise_signal(signal.SIGINT)
+class Finalized: __del__ = interrupt
+def wrapped():
+    try: interrupt()
+    except KeyboardInterrupt: raise ValueError("damaged")
+def write(file, *_):
+    file.write(b"new")
+    {how}
+    for _ in range(999): time.sleep(0.01)
+writing.write_text = write
+signal.signal(signal.SIGINT, signal.default_int_handler)
+kentroid.cli.main()
+"""
+    done = python(
+        "-c", script, "fit", tmp_path / "rows.csv", "-o", tmp_path / "out.csv", check=False
+    )
+    assert (done.returncode, "Error" in done.stderr or "Traceback" in done.stderr) == (130, False)
+    assert {path.name: path.read_text()[:3] for path in tmp_path.iterdir()} == {
+        "rows.csv": "1,2",
+        "out.csv": "old",
+    }

@@ -116,7 +116,7 @@ def test_steps_show_distances_and_a_local_optimum(kentroid, tmp_path):
     assert re.search(r"4 +3 +1 +3\.162 +2\.236 +1\n", text) and "local optimum" not in text
     assert Image.open(tmp_path / "s.gif").n_frames == 7
     text = kentroid("steps", SIX, "-k", 2, "--init", "0,0;20,20")[1]
-    assert "1  20  20" in text and "Centre 1 won no row" in text
+    assert re.search("1 +20 +20", text) and "Centre 1 won no row" in text
     (tmp_path / "wide.csv").write_text("0,0\n0,1\n4,0\n4,1\n")
     text = kentroid("steps", "wide.csv", "-k", 2, "--init", "first")[1]
     assert "cost of 16. That is a local optimum: another start reaches 1." in text

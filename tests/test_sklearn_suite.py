@@ -19,6 +19,8 @@ DIFFERENT = {
     "test_minibatch_declared_convergence": "pins the printed text",
     "test_kmeans_warns_less_centers_than_unique_points": "pins a warning's text",
     "test_warning_elkan_1_cluster": "pins a warning about an algorithm that is not ours",
+    "test_kmeans_blas_limited_in_openmp_loop": "pins its use of BLAS",
+    "test_kmeans_plusplus_sparse_int64_indices": "wants them refused",
 }
 
 

@@ -7,19 +7,8 @@ import os
 import sys
 import warnings
 
-import typer
-
-from . import grouping, places, stepping
+from .interruption import interruptible
 from .running import notice
-
-app = typer.Typer(
-    help="Fast, exact k-means.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-for command in grouping.fit, grouping.predict, grouping.choose_k, stepping.steps, places.places:
-    app.command()(command)
 
 
 def main() -> None:
@@ -29,7 +18,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has every script
     try:
-        app(prog_name="kentroid")
+        with interruptible():
+            from .app import app
+
+            app(prog_name="kentroid")
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         notice(f"Error: {where}{error.strerror or error}.")

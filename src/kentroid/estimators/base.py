@@ -131,14 +131,16 @@ class CenterEstimator(
         known = getattr(self, "feature_names_in_", None)
         if named is None and known is None and (reset or matrix.shape[1] == self.n_features_in_):
             self.n_features_in_: int = matrix.shape[1]
-        elif (
-            reset
-            or named is None
-            or known is None
-            or np.asarray(named.columns).tolist() != known.tolist()
-        ):
+            return
+        names = [] if named is None else np.asarray(named.columns, object).tolist()
+        has_names = set(map(type, names)) == {str} and len(set(names)) == len(names)
+        if has_names and reset:
+            self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, object)
+        elif reset or known is None or names != known.tolist():
             like = np.empty((0, matrix.shape[1])) if named is None else named
             validate_data(self, like, reset=reset, skip_check_array=True)
+            if has_names and known is not None:  # before 1.9 it cannot see a Polars frame's
+                raise ValueError(f"X must have the columns {known.tolist()}, in the same order.")
 
     def _model(self) -> Model:
         """With the centres as they are now: users do set them."""

@@ -3,6 +3,7 @@
 import datetime
 import io
 import re
+import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -21,13 +22,14 @@ def write_workbook(file: IO[bytes], table: Table, added: Added) -> None:
 
     packed = io.BytesIO()  # after a failure, XlsxWriter goes on writing to what it was given
     try:
-        _fill(packed, table, added)
+        with tempfile.TemporaryDirectory() as folder:  # or a failure would leave rows lying about
+            _fill(packed, folder, table, added)
     except FileCreateError as error:  # from its temporary files
         raise error.args[0] from None
     file.write(packed.getbuffer())
 
 
-def _fill(file: IO[bytes], table: Table, added: Added) -> None:
+def _fill(file: IO[bytes], folder: str, table: Table, added: Added) -> None:
     import xlsxwriter
 
     header = header_of(table, added)
@@ -36,46 +38,48 @@ def _fill(file: IO[bytes], table: Table, added: Added) -> None:
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, too few for this "
             "table. Write .csv or .parquet."
         )
-    with xlsxwriter.Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        formats = {
-            kind: book.add_format({"num_format": pattern})
-            for kind, pattern in {
-                datetime.date: "yyyy-mm-dd",
-                datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-                datetime.time: "hh:mm:ss",
-                datetime.timedelta: "[h]:mm:ss",
-            }.items()
-        }
+    options = {"constant_memory": True, "remove_timezone": True, "tmpdir": folder}
+    book = xlsxwriter.Workbook(file, options)  # `with` would pack it even after Ctrl-C
+    sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+    formats = {
+        kind: book.add_format({"num_format": pattern})
+        for kind, pattern in {
+            datetime.date: "yyyy-mm-dd",
+            datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+            datetime.time: "hh:mm:ss",
+            datetime.timedelta: "[h]:mm:ss",
+        }.items()
+    }
 
-        def write_text(row: int, at: int, text: str, style: Any = None) -> None:
-            if len(text) > _SHEET_CHARACTERS:
-                raise ValueError(
-                    f"Column {wording.quoted(header[at])} has a cell of {len(text):,} characters, "
-                    f"and a workbook's limit is {_SHEET_CHARACTERS:,}. Write .csv or .parquet."
-                )
-            # XlsxWriter would take text of this form for its own markup.
-            if re.fullmatch(r"<r>.*</r>", text, re.DOTALL):
-                sheet.write_rich_string(row, at, text[0], text[1], text[2:])
-            elif text:
-                sheet.write_string(row, at, text, style)
+    def write_text(row: int, at: int, text: str, style: Any = None) -> None:
+        if len(text) > _SHEET_CHARACTERS:
+            raise ValueError(
+                f"Column {wording.quoted(header[at])} has a cell of {len(text):,} characters, "
+                f"and a workbook's limit is {_SHEET_CHARACTERS:,}. Write .csv or .parquet."
+            )
+        # XlsxWriter would take text of this form for its own markup.
+        if re.fullmatch(r"<r>.*</r>", text, re.DOTALL):
+            sheet.write_rich_string(row, at, text[0], text[1], text[2:])
+        elif text:
+            sheet.write_string(row, at, text, style)
 
-        sheet.freeze_panes(1, 0)
-        for at, name in enumerate(header):
-            sheet.set_column(at, at, min(max(len(name) + 2, 11), 40))
-            write_text(0, at, name, bold)
-        for row, cells in enumerate(_workbook_rows(table, added), 1):
-            for at, cell in enumerate(cells):
-                if isinstance(cell, bool):
-                    sheet.write_boolean(row, at, cell)
-                elif (isinstance(cell, float) and cell - cell == 0) or (
-                    isinstance(cell, int) and abs(cell) < 1e15
-                ):
-                    sheet.write_number(row, at, cell)
-                elif type(cell) in formats and getattr(cell, "year", 1900) >= 1900:
-                    sheet.write_datetime(row, at, cell, formats[type(cell)])
-                elif cell is not None and cell == cell:
-                    write_text(row, at, str(getattr(cell, "value", cell)))
+    sheet.freeze_panes(1, 0)
+    for at, name in enumerate(header):
+        sheet.set_column(at, at, min(max(len(name) + 2, 11), 40))
+        write_text(0, at, name, bold)
+    for row, cells in enumerate(_workbook_rows(table, added), 1):
+        for at, cell in enumerate(cells):
+            if isinstance(cell, bool):
+                sheet.write_boolean(row, at, cell)
+            elif (isinstance(cell, float) and cell - cell == 0) or (
+                isinstance(cell, int) and abs(cell) < 1e15
+            ):
+                sheet.write_number(row, at, cell)
+            elif type(cell) in formats and getattr(cell, "year", 1900) >= 1900:
+                sheet.write_datetime(row, at, cell, formats[type(cell)])
+            elif cell is not None and cell == cell:
+                write_text(row, at, str(getattr(cell, "value", cell)))
+    book.close()
 
 
 def _workbook_rows(table: Table, added: Added) -> Iterator[tuple[Any, ...]]:
