@@ -19,7 +19,7 @@ FIT = """
 import sys, time
 import numpy as np
 from kentroid import KMeans
-from kentroid.large.file import FileStore
+from kentroid.stores.file import FileStore
 
 passes, plain = [], FileStore.map
 FileStore.map = lambda *args: passes.append(args[-1]) or plain(*args)

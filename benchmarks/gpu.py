@@ -13,7 +13,8 @@ from functools import partial
 import torch
 
 from kentroid import KMeans, fit
-from kentroid.inputs import as_generator, as_matrix
+from kentroid.inputs import as_matrix
+from kentroid.parameters import as_generator
 from kentroid.problem import Problem, Settings
 from kentroid.threads import count_threads
 

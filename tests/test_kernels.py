@@ -14,7 +14,7 @@ from kentroid.data.rows import Rows, round_up
 from kentroid.data.space import Space
 from kentroid.data.sums import RunningSums
 from kentroid.data.wide import WideAssigner
-from kentroid.distance import Metric
+from kentroid.distances import Metric
 
 
 class LookingUp:

@@ -19,9 +19,9 @@ from oracle import assert_exact, blobs, same_groups
 
 from kentroid import KMeans, MiniBatchKMeans, choose_k, cluster_table, fit, metrics
 from kentroid.data import Data
-from kentroid.large import file, mapped, worker
 from kentroid.problem import Problem, Settings
 from kentroid.seeding import STARTS
+from kentroid.stores import file, mapped, worker
 from kentroid.table.reading import text
 
 X = blobs(6000, 4, 5, spread=1.5) + 3

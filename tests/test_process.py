@@ -111,7 +111,7 @@ def test_heavy_libraries_load_only_on_use(python):
 
 
 LAYERS = [
-    "kernels", "threads", "wording", "files", "inputs", "distance", "data", "gpu", "large",
+    "kernels", "threads", "wording", "files", "parameters", "inputs", "distances", "data", "gpu",
     "stores", "outliers", "model", "saving", "lloyd", "checkpoint", "merging", "seeding", "search",
     "scores", "metrics", "selection", "shapes", "problem", "fit", "variants", "progress",
     "estimators", "plot", "pages", "table", "places", "api", "cli", "__init__", "__main__",

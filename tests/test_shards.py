@@ -10,7 +10,7 @@ from oracle import KINDS, assert_exact, blobs, col, squared_distances
 from sklearn.exceptions import ConvergenceWarning
 
 from kentroid import KMeans
-from kentroid.distance import Metric
+from kentroid.distances import Metric
 from kentroid.seeding import STARTS
 from kentroid.stores import open_store
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import fit
 from .files import PathLike
-from .inputs import as_dense, as_generator, as_matrix, as_weights, require_integer
+from .inputs import as_dense, as_matrix, as_weights
+from .parameters import as_generator, require_integer
 from .problem import Problem, Settings
 from .saving import read_model, refusing_damage
 from .seeding.plusplus import plusplus_rows

@@ -11,13 +11,7 @@ from . import lloyd
 from .checkpoint import Checkpoint
 from .data import Data, Totals
 from .files import PathLike
-from .inputs import (
-    as_answer,
-    as_centers,
-    as_dense,
-    is_lazy,
-    require_finite,
-)
+from .inputs import as_answer, as_centers, as_dense, is_lazy, require_finite
 from .model import Model
 from .outliers import Spread
 from .problem import Problem, Settings

@@ -1,8 +1,6 @@
-"""Checks on what users pass in, with messages that name the cause."""
+"""Checks on the rows, centres and weights that users pass, with messages that name the cause."""
 
-import numbers
 import os
-import re
 import sys
 from importlib.util import find_spec
 from typing import Any
@@ -42,19 +40,6 @@ def is_on_device(X: Any) -> bool:
 def is_lazy(X: Any) -> bool:
     """Whether it is a Dask collection."""
     return hasattr(type(X), "__dask_graph__")
-
-
-def as_bytes(memory: Any) -> int:
-    """From a number, or from text such as "256MB" or "1.5 GiB". None is 256 MB."""
-    if memory is None:
-        return 256_000_000
-    found = re.fullmatch(r"(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(memory).strip().lower())
-    size = found and float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(
-        found[2] or " "
-    )
-    if not size or size < 10**5:
-        raise ValueError(f"memory must be at least 100kB, in bytes or as in '2GB', not {memory!r}.")
-    return int(size)
 
 
 def require_gpu_extra() -> None:
@@ -251,29 +236,3 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
-
-
-def as_generator(random_state: Any) -> np.random.Generator:
-    """None draws its seed from NumPy's global state, as in scikit-learn."""
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        source = np.random if random_state is None else random_state
-        return np.random.default_rng(source.randint(2**31, size=4, dtype=np.int64))
-    if not isinstance(random_state, np.random.Generator):
-        require_integer("random_state", random_state, 0)
-    return np.random.default_rng(random_state)
-
-
-def require_integer(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
-
-
-def require_number(name: str, value: Any, below: float = np.inf) -> None:
-    if not (isinstance(value, numbers.Real) and 0 <= float(value) < below):
-        most = "" if below == np.inf else f" and below {below}"
-        raise ValueError(f"{name} must be a number of at least 0{most}, not {value!r}.")
-
-
-def require_choice(name: str, value: Any, choices: Any) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

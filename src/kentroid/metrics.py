@@ -16,19 +16,11 @@ from .data import Space, Totals, dense
 from .data.loading import for_all_rows, rows_of, space_of
 from .data.memory import MemoryShard, no_labels
 from .data.rows import Rows
-from .distance import NAMES, Metric
-from .inputs import (
-    as_dense,
-    as_generator,
-    as_matrix,
-    is_lazy,
-    is_on_device,
-    require_finite,
-    require_integer,
-)
-from .large import file
-from .large.blocks import Recipe
-from .stores import open_rows
+from .distances import METRICS, Metric, as_metric
+from .inputs import as_dense, as_matrix, is_lazy, is_on_device, require_finite
+from .parameters import as_generator, require_integer
+from .stores import file, open_rows
+from .stores.blocks import Recipe
 from .threads import count_threads
 
 __all__ = [
@@ -81,7 +73,7 @@ def silhouette_score(
 def davies_bouldin_score(X: Any, labels: Any, *, metric: Any = "euclidean") -> float:
     """Lower is better. Infinite where two clusters have the same centre."""
     X, codes = _partition(X, labels)
-    space, totals, is_filled = _clusters(X, codes, Metric.of(metric))
+    space, totals, is_filled = _clusters(X, codes, as_metric(metric))
     centers, recipe = space.project(totals.means), Recipe(space, count_threads(None))
 
     def summed_distances(block: Any, own: np.ndarray, first_row: int) -> np.ndarray:
@@ -103,7 +95,7 @@ def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -
     """Higher is better. Under cosine and haversine, the variances are those of unit vectors."""
     if callable(metric):
         raise ValueError("Calinski-Harabasz is a ratio of variances, which a callable lacks.")
-    totals = _clusters(*_partition(X, labels), Metric.of(metric))[1]
+    totals = _clusters(*_partition(X, labels), as_metric(metric))[1]
     offsets = totals.means - totals.means[0]
     offsets -= np.average(offsets, axis=0, weights=totals.weights)
     between = (totals.weights * (offsets**2).sum(axis=1)).sum()
@@ -127,7 +119,7 @@ def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
     if is_on_device(X):
         raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
     if is_lazy(X):
-        from .large.dask import with_known_sizes
+        from .stores.dask import with_known_sizes
 
         X = with_known_sizes(X)
     if labels.shape not in ((X.shape[0],), (X.shape[0], 1)):
@@ -157,7 +149,7 @@ def _require_clusters(k: int, n_rows: float) -> None:
 def _by_block(function: Callable[..., Any], X: Any, codes: np.ndarray) -> list[Any]:
     """`function(block, its codes, its first row)`, where the blocks are."""
     if is_lazy(X):
-        from .large.dask import map_blocks
+        from .stores.dask import map_blocks
 
         return map_blocks(function, X, codes)
     step = file.BLOCK_ROWS if isinstance(X, np.ndarray) else X.shape[0]
@@ -217,10 +209,10 @@ def _silhouettes(
         if X.shape[0] != X.shape[1] or abs(X.diagonal()).max() > 1e-5 * abs(X.max()):
             raise ValueError("A precomputed distance matrix must be square, with a zero diagonal.")
         distances_to = partial(_rows_as_columns, X)
-    elif kwds or not (callable(metric) or metric in NAMES):
+    elif kwds or not (callable(metric) or metric in METRICS):
         distances_to = partial(_by_scikit_learn, X, metric, kwds)
     else:
-        shard = MemoryShard(rows := rows_of(X, Metric.of(metric), threads))
+        shard = MemoryShard(rows := rows_of(X, as_metric(metric), threads))
         is_plain = shard.arithmetic is dense and rows.subset is None and metric != "haversine"
         if is_plain and scores.can_go_by_pairs(len(codes), int(codes.max()) + 1):
             return scores.silhouettes_by_pairs(rows, codes)  # weights are alike within a cluster

@@ -13,7 +13,7 @@ from .data.loading import answer, center_dtype, rows_in, rows_of
 from .data.memory import MemoryShard, arithmetic_for
 from .data.rows import FarRowsError
 from .data.shard import Shard
-from .distance import Metric
+from .distances import Metric
 from .inputs import require_finite
 from .outliers import Spread
 from .stores import is_in_memory, open_store

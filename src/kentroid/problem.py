@@ -7,12 +7,8 @@ import numpy as np
 
 from .data import Data
 from .data.memory import MemoryShard
-from .distance import Metric
-from .inputs import (
-    require_choice,
-    require_integer,
-    require_number,
-)
+from .distances import as_metric
+from .parameters import require_choice, require_integer, require_number
 from .search import EFFORTS
 from .seeding import STARTS, Canopy
 from .stores import Store, open_store
@@ -81,7 +77,7 @@ class Problem:
     ) -> "Problem":
         store = open_store(
             X,
-            Metric.of(settings.metric),
+            as_metric(settings.metric),
             threads,
             weights,
             centers,

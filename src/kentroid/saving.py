@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .distance import Metric
+from .distances import as_metric
 from .files import PathLike, replacing
 from .model import Model
 
@@ -100,7 +100,7 @@ def _model(centers: np.ndarray, limits: np.ndarray | None, facts: dict[str, Any]
         require(limits.shape == centers.shape[:1] and (limits >= -1).all(), "its limits are wrong")
     cutoff = np.inf if facts["cutoff"] is None else float(facts["cutoff"])
     require(cutoff >= 0, "its cut-off is negative")
-    metric = Metric.of(facts["metric"])
+    metric = as_metric(facts["metric"])
     metric.embed(centers)  # refuses centres that this metric cannot have
     return Model(centers.astype(centers.dtype.newbyteorder("=")), metric, cutoff, limits=limits)
 

@@ -12,7 +12,7 @@ from oracle import assert_exact, blobs, same_groups, squared_distances
 
 import kentroid
 from kentroid import KMeans, inputs, merging
-from kentroid.distance import Metric
+from kentroid.distances import Metric
 from kentroid.gpu import transfer
 from kentroid.gpu.array import DeviceArray
 from kentroid.stores import open_store

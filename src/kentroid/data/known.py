@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..distance import Metric
+from ..distances import Metric
 from ..inputs import require_finite
-from ..kernels.reading import carrier_dtype
+from ..kernels.decoding import carrier_dtype
 from . import sparse
 from .arithmetic import Arithmetic, Lookup
 from .space import Space
@@ -44,11 +44,11 @@ def _space_of(
     centers: np.ndarray, metric: Metric, arithmetic: Arithmetic, dtype: np.dtype
 ) -> Space | None:
     """Within these scales no ordinary row's square vanishes, and an overflow is noticed."""
-    if metric.name == "cosine":
+    if not metric.can_be_shifted:
         return Space.about_zero(centers.shape[1], metric)
     if arithmetic is sparse:
         space = Space.about_zero(centers.shape[1], metric, centers)
     else:
-        carrier = np.float64 if metric.name == "haversine" else carrier_dtype(dtype)
+        carrier = np.float64 if metric.copies_rows else carrier_dtype(dtype)
         space = Space.around(metric.embed(centers), metric=metric, carrier=carrier)
     return space if 1e-30 < space.scale < 1e30 and (centers != centers[0]).any() else None

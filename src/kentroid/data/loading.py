@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..distance import Metric
-from ..inputs import as_dense, read_only
+from ..distances import METRICS, Metric
+from ..inputs import is_sparse, read_only
 from .arithmetic import Lookup
 from .dataset import Data
 from .memory import MemoryShard
@@ -30,17 +30,16 @@ def space_of(
     is_embedded: bool = True,
 ) -> Space:
     """One that suits the rows with weight, and any centres."""
+    _require_readable(metric, matrix)
     beside = [] if centers is None else [centers]
-    if metric.name in ("cosine", "callable"):
+    if not metric.can_be_shifted:
         return Space.about_zero(matrix.shape[1], metric)
     if is_very_sparse(matrix):
         return Space.about_zero(matrix.shape[1], metric, matrix.data, *beside)
     if weights is not None and not weights.all():
         present = np.flatnonzero(weights)
         matrix = matrix[present[:: -(-len(present) // 64)]]
-    if not is_embedded and metric.name == "haversine":
-        some = np.nan_to_num(as_dense(matrix[:: -(-len(matrix) // 64)]))  # a pass reports bad rows
-        matrix = metric.embed(np.clip(some, [-90, -180], [90, 360]) if some.shape[1] == 2 else some)
+    matrix = matrix if is_embedded else metric.embed_sample(matrix)
     return Space.around(matrix, *map(metric.embed, beside), metric=metric)
 
 
@@ -52,13 +51,26 @@ def rows_of(
     centers: np.ndarray | None = None,
 ) -> Rows:
     """Rows that the metric cannot place are left out; `for_all_rows` puts them back."""
-    matrix, row_scales = metric.embed_rows(X)
+    matrix, row_scales = _embedded(metric, X)
     return _rows(matrix, row_scales, space_of(matrix, metric, weights, centers), threads)
 
 
 def rows_in(space: Space, X: Any, threads: int) -> Rows:
     """The same, for a block of rows whose space is given."""
-    return _rows(*space.metric.embed_rows(X), space, threads)
+    return _rows(*_embedded(space.metric, X), space, threads)
+
+
+def _embedded(metric: Metric, X: Any) -> tuple[Any, np.ndarray | None]:
+    _require_readable(metric, X)
+    return metric.embed_rows(X)
+
+
+def _require_readable(metric: Metric, X: Any) -> None:
+    if not metric.takes_sparse and is_sparse(X):
+        others = " and ".join(repr(name) for name, each in METRICS.items() if each.takes_sparse)
+        raise ValueError(
+            f"A {metric.name} metric needs dense rows. Sparse input works with {others}."
+        )
 
 
 def _rows(matrix: Any, row_scales: np.ndarray | None, space: Space, threads: int) -> Rows:
@@ -83,41 +95,16 @@ def answer(
     return for_all_rows(rows, question(MemoryShard(rows, known=known)), fill)
 
 
-class MemoryStore:
-    """Implements `Store`, for the CPU."""
-
-    def __init__(
-        self,
-        X: Any,
-        metric: Metric,
-        threads: int,
-        weights: np.ndarray | None = None,
-        centers: np.ndarray | None = None,
-    ) -> None:
-        self.rows = rows_of(X, metric, threads, weights, centers)
-        self.space, self._weights, self._dtype = self.rows.space, weights, center_dtype(X.dtype)
-
-    def data(self, trim: float) -> Data:
-        rows, weights = self.rows, self._weights
-        if weights is not None and rows.subset is not None:
-            weights = read_only(weights[rows.subset])
-        if not rows.n_rows or (weights is not None and not weights.any()):
-            raise ValueError(NO_COSINE)
-        shard = without_repeats(MemoryShard(rows, weights, trim))
-        return Data(
-            [shard], rows.space, shard.n_rows, rows.n_columns, self._dtype, rows.threads, trim
-        )
-
-    def labels(self, data: Data) -> np.ndarray:
-        return for_all_rows(self.rows, data.labels(), -1)
-
-    def ask(self, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
-        return answer(self.rows, question, fill)
-
-    def close(self) -> None:
-        pass
+def data_of(rows: Rows, weights: np.ndarray | None, dtype: np.dtype, trim: float = 0) -> Data:
+    """`weights` are by row of the matrix, and `dtype` is that of the centres."""
+    if weights is not None and rows.subset is not None:
+        weights = read_only(weights[rows.subset])
+    if not rows.n_rows or (weights is not None and not weights.any()):
+        raise ValueError(NO_COSINE)
+    shard = without_repeats(MemoryShard(rows, weights, trim))
+    return Data([shard], rows.space, shard.n_rows, rows.n_columns, dtype, rows.threads, trim)
 
 
 def in_memory(X: Any, weights: np.ndarray | None, threads: int) -> Data:
     """Untrimmed and Euclidean."""
-    return MemoryStore(X, Metric(), threads, weights).data(0)
+    return data_of(rows_of(X, Metric(), threads, weights), weights, center_dtype(X.dtype))

@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..inputs import as_dense, require_finite
-from ..kernels.reading import Source, carrier_dtype, source_of
+from ..kernels.decoding import carrier_dtype
+from ..kernels.reading import Source, source_of
 from .space import Space
 
 _CACHE_LINE = 64

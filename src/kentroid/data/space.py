@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..distance import Metric
+from ..distances import Metric
 from ..inputs import as_dense
-from ..kernels.reading import carrier_dtype
+from ..kernels.decoding import carrier_dtype
 
 _SAMPLE, _LEAST_SAMPLE, _SAMPLE_VALUES = 64, 16, 4096  # long rows differ little in length
 

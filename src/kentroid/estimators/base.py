@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..data.known import KnownCenters
-from ..distance import Metric
+from ..distances import METRICS, as_metric
 from ..files import PathLike
 from ..fit import Result
 from ..inputs import (
@@ -153,7 +153,7 @@ class CenterEstimator(
         if fitted:
             return fitted.with_centers(centers)
         known = self.__dict__.setdefault("_known", KnownCenters())
-        return Model(centers, Metric.of(self.metric), known=known)
+        return Model(centers, as_metric(self.metric), known=known)
 
     def _variant_settings(self) -> Settings:
         if callable(self.metric):
@@ -210,5 +210,7 @@ class CenterEstimator(
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.sparse = self.metric in ("euclidean", "cosine")
+        tags.input_tags.sparse = any(
+            each.takes_sparse and each.name == self.metric for each in METRICS.values()
+        )
         return tags

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from .. import fit, lloyd
 from ..data.memory import MemoryShard
-from ..inputs import as_generator, require_choice
+from ..parameters import as_generator, require_choice
 from ..progress import progress_bar
 from ..seeding import Start
 from ..variants.bisecting import STRATEGIES, bisect

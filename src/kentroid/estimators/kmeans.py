@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from .. import fit
 from ..data.loading import center_dtype
-from ..inputs import as_centers, as_dense, as_generator, require_choice
+from ..inputs import as_centers, as_dense
+from ..parameters import as_generator, require_choice
 from ..problem import Settings
 from ..progress import progress_bar
 from .base import CenterEstimator

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import fit
-from ..inputs import as_centers, as_dense, as_generator, as_weights, require_integer, require_number
+from ..inputs import as_centers, as_dense, as_weights
 from ..model import Model
+from ..parameters import as_generator, require_integer, require_number
 from ..problem import Problem
 from ..progress import progress_bar
 from ..threads import count_threads

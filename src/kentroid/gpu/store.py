@@ -9,7 +9,7 @@ import torch
 
 from ..data import Data
 from ..data.loading import NO_COSINE, center_dtype, space_of
-from ..distance import Metric
+from ..distances import Metric
 from ..inputs import is_sparse
 from . import transfer
 from .array import DeviceArray
@@ -40,7 +40,7 @@ class DeviceStore:
             raise ValueError(f"{what} runs on the CPU only. Use device='cpu'.")
         self._given, self._threads, self._weights = X, threads, weights
         if isinstance(X, DeviceArray):
-            if metric.name == "haversine":
+            if metric.copies_rows:
                 raise ValueError("metric='haversine' takes its degrees from the host's memory.")
             is_there = X.tensor.is_cuda and device in (None, "cuda")
             self._device = X.tensor.device if is_there else transfer.find_device(device or "cuda")

@@ -1,13 +1,12 @@
 """Distances from float64 differences. They decide every close call."""
 
-from typing import Any
-
 import numpy as np
 
 from .compiler import helper, kernel
 from .loops import spans, walk
 from .reading import Source, read_rows
 from .simd import LANES, fma, load, minimum, on_stack, splat, sqrt, store, total
+from .squares import four_in_a_row
 
 EXACT_LANES = 8  # on every processor, so that the order of the additions is fixed
 BATCH = 32  # rows read at once
@@ -114,23 +113,6 @@ def extremes(
                 store(found, (2, column), check)
 
 
-@helper
-def four_squares(values: np.ndarray, at: int, panels: np.ndarray, panel: int) -> Any:
-    """From four rows to the `LANES` centres in `panels[panel, column]`, which share each load."""
-    a = b = c = d = splat(0.0, LANES)
-    for column in walk(0, panels.shape[1], 1):
-        centers = load(panels, (panel, column, 0), LANES)
-        gap = centers - values[at, column]
-        a = fma(gap, gap, a)
-        gap = centers - values[at + 1, column]
-        b = fma(gap, gap, b)
-        gap = centers - values[at + 2, column]
-        c = fma(gap, gap, c)
-        gap = centers - values[at + 3, column]
-        d = fma(gap, gap, d)
-    return a, b, c, d
-
-
 @kernel
 def all_distances(
     tickets: np.ndarray,
@@ -140,7 +122,10 @@ def all_distances(
     panels: np.ndarray,
     out: np.ndarray,
 ) -> bool:
-    """From each row to each centre, in the input's units. False if a row has no finite one."""
+    """From each row to each centre, in the input's units. False if a row has no finite one.
+
+    `panels[p, column]` holds that column of `LANES` centres.
+    """
     values, found = scratch
     unscale, overflow = 1 / source.scale, 0.0
     for start, stop in spans(tickets, source.n_rows, task_rows):
@@ -148,7 +133,7 @@ def all_distances(
             count = _read_next(source, first, stop, values)
             for panel in range(len(panels)):
                 for at in walk(0, count, 4):
-                    a, b, c, d = four_squares(values, at, panels, panel)
+                    a, b, c, d = four_in_a_row(panels[panel], splat(0.0, LANES), values, at)
                     store(found, (at, panel * LANES), sqrt(a) * unscale)
                     store(found, (at + 1, panel * LANES), sqrt(b) * unscale)
                     store(found, (at + 2, panel * LANES), sqrt(c) * unscale)

@@ -3,14 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from .simd import Emitter, operation
-
-_I64 = ir.IntType(64)
+from .emitter import I64, Emitter, operation
 
 
 class _Loop(types.SimpleIteratorType):
@@ -32,20 +29,20 @@ def _start(e: Emitter, counter: Any, limit: Any, step: Any) -> Any:
 
 
 def _draw(builder: Any, counter: Any) -> Any:
-    return builder.atomic_rmw("add", counter, _I64(1), "monotonic")
+    return builder.atomic_rmw("add", counter, I64(1), "monotonic")
 
 
 def _next_step(builder: Any, counter: Any, limit: Any, step: Any) -> tuple[Any, Any]:
     value = builder.load(counter)
-    builder.assume(builder.icmp_signed(">=", value, _I64(0)))
+    builder.assume(builder.icmp_signed(">=", value, I64(0)))
     builder.store(builder.add(value, step, flags=["nsw", "nuw"]), counter)
     return builder.icmp_signed("<", value, limit), value
 
 
 def _next_bit(builder: Any, counter: Any, *_: Any) -> tuple[Any, Any]:
     mask = builder.load(counter)
-    builder.store(builder.and_(mask, builder.sub(mask, _I64(1))), counter)
-    return builder.icmp_signed("!=", mask, _I64(0)), builder.cttz(mask, cgutils.false_bit)
+    builder.store(builder.and_(mask, builder.sub(mask, I64(1))), counter)
+    return builder.icmp_signed("!=", mask, I64(0)), builder.cttz(mask, cgutils.false_bit)
 
 
 def _next_span(builder: Any, counter: Any, limit: Any, step: Any) -> tuple[Any, Any]:
@@ -88,7 +85,7 @@ def set_bits(_: Any, mask: Any) -> Any:
 
     def emit(e: Emitter) -> Any:
         counter = cgutils.alloca_once_value(e.builder, e.argument(0, types.int64))
-        return _start(e, counter, _I64(0), _I64(0))
+        return _start(e, counter, I64(0), I64(0))
 
     return operation(_Loop("set_bits"), (mask,), emit)
 

@@ -46,6 +46,7 @@ from .simd import (
     sqrt,
     store,
 )
+from .squares import four_squares
 
 TASK_ROWS = 2048
 SCAN = 32  # the arrays by row are padded to a multiple of this
@@ -186,17 +187,9 @@ def _two_nearest(
     winner = splat(np.uint32(0), TILE)
     for at in walk(0, count, 4):
         p, q, r, s = candidates[at], candidates[at + 1], candidates[at + 2], candidates[at + 3]
-        a = b = c = d = splat(_ZERO, TILE)
-        for column in range(len(tile)):
-            values = load(tile, (column, 0), TILE)
-            gap = values - screened[column, p]
-            a = fma(gap, gap, a)
-            gap = values - screened[column, q]
-            b = fma(gap, gap, b)
-            gap = values - screened[column, r]
-            c = fma(gap, gap, c)
-            gap = values - screened[column, s]
-            d = fma(gap, gap, d)
+        a, b, c, d = four_squares(
+            tile, splat(_ZERO, TILE), screened[:, p], screened[:, q], screened[:, r], screened[:, s]
+        )
         best, second, winner = rank(a, p, best, second, winner)
         best, second, winner = rank(b, q, best, second, winner)
         best, second, winner = rank(c, r, best, second, winner)

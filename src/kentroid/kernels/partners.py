@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .compiler import helper, kernel
-from .exact import four_squares
 from .loops import spans, walk
 from .simd import LANES, bits, divide, first_bit, load, lowest, on_stack, select, splat, store
+from .squares import four_in_a_row
 
 _LANE = np.arange(LANES)
 
@@ -42,7 +42,7 @@ def find_partners(
             store(best, (own & 3, 0), splat(np.inf, LANES))
             store(which, (own & 3, 0), splat(np.intp(own == 0), LANES))
         for panel in walk(0, len(panels), 1):
-            a, b, c, d = four_squares(centers, start, panels, panel)
+            a, b, c, d = four_in_a_row(panels[panel], splat(0.0, LANES), centers, start)
             _keep_cheaper(a, start, panel * LANES, lightness, best, which)
             _keep_cheaper(b, start + 1, panel * LANES, lightness, best, which)
             _keep_cheaper(c, start + 2, panel * LANES, lightness, best, which)

@@ -11,6 +11,7 @@ from .compiler import helper, kernel
 from .loops import spans, walk
 from .screening import TILE
 from .simd import fma, load, minimum, splat, store, total
+from .squares import four_in_a_row
 
 _TASK_TILES = 8
 _ZERO = np.float32(0)
@@ -25,17 +26,7 @@ class Pool(NamedTuple):
 @helper
 def four_distances(tiles: np.ndarray, tile: int, points: np.ndarray, first: int) -> Any:
     """Squared, from the rows of one tile to the four points from `first` on."""
-    a = b = c = d = splat(_ZERO, TILE)
-    for column in range(tiles.shape[1]):
-        values = load(tiles, (tile, column, 0), TILE)
-        gap = values - points[first, column]
-        a = fma(gap, gap, a)
-        gap = values - points[first + 1, column]
-        b = fma(gap, gap, b)
-        gap = values - points[first + 2, column]
-        c = fma(gap, gap, c)
-        gap = values - points[first + 3, column]
-        d = fma(gap, gap, d)
+    a, b, c, d = four_in_a_row(tiles[tile], splat(_ZERO, TILE), points, first)
     return minimum(a, _FAR), minimum(b, _FAR), minimum(c, _FAR), minimum(d, _FAR)
 
 

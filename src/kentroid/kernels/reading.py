@@ -11,11 +11,13 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic
 
-from .compiler import CONVERTS_FLOAT16, callback, helper
+from .compiler import callback, helper
+from .decoding import Stored, advanced, carrier_type, fetch, fetch_four, item_size
+from .emitter import Emitter, Vector, operation
 from .loops import walk
-from .simd import LANES, Emitter, Vector, bits, lane, load, minimum, operation, prefetch, splat
+from .simd import LANES, bits, lane, load, minimum, prefetch, splat
 
 MAX_COUNT = 64  # rows in one read
 _CACHE_LINE = 64
@@ -74,114 +76,6 @@ def source_of(
 
 def _address(array: np.ndarray | None) -> int:
     return 0 if array is None else array.ctypes.data
-
-
-class _Stored(types.Type):
-    """The address of values of one NumPy dtype, including those that Numba lacks."""
-
-    def __init__(self, code: str) -> None:
-        self.code = code
-        super().__init__(f"Stored({code})")
-
-
-register_model(_Stored)(models.OpaqueModel)
-
-
-@cache
-def carrier_dtype(dtype: np.dtype) -> type[np.floating]:
-    """The float type that the reader works in: float32 where that holds every value."""
-    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
-
-
-def _carrier(dtype: np.dtype) -> Any:
-    return from_dtype(carrier_dtype(dtype))
-
-
-def _decode(e: Emitter, raw: Any, dtype: np.dtype) -> Any:
-    """Turn a vector of stored bit patterns into floats."""
-    b = e.builder
-
-    def of(element: Any) -> Any:
-        return ir.VectorType(element, raw.type.count)
-
-    floats = of(e.llvm(_carrier(dtype)))
-    if not dtype.isnative:
-        raw = e.call("bswap", raw.type, raw)
-    if dtype.kind != "f":
-        return (b.sitofp if dtype.kind == "i" else b.uitofp)(raw, floats)
-    if dtype.itemsize == 2 and CONVERTS_FLOAT16:
-        return b.fpext(b.bitcast(raw, of(ir.HalfType())), floats)
-    word = of(ir.IntType(32))
-    if dtype.itemsize == 2:
-        # By hand: without hardware for float16, LLVM calls a routine that Numba does not link.
-        def each(value: float, kind: Any = word) -> Any:
-            return kind([value] * kind.count)
-
-        half = b.zext(raw, word)
-        size = b.and_(half, each(0x7FFF))
-        rebias = b.select(b.icmp_signed(">", size, each(0x7BFF)), each(224 << 23), each(112 << 23))
-        normal = b.add(b.shl(size, each(13)), rebias)
-        subnormal = b.bitcast(b.fmul(b.sitofp(size, floats), each(2.0**-24, floats)), word)
-        magnitude = b.select(b.icmp_signed("<", size, each(0x400)), subnormal, normal)
-        raw = b.or_(magnitude, b.shl(b.xor(half, size), each(16)))
-    return b.bitcast(raw, floats)
-
-
-@intrinsic(prefer_literal=True)
-def _fetch(_: Any, stored: Any, offset: Any, lanes: Any) -> Any:
-    """Adjacent values at a byte offset, or the values at a vector of byte offsets."""
-    if not isinstance(lanes, types.IntegerLiteral):
-        return None
-    dtype, count = np.dtype(stored.code), lanes.literal_value
-
-    def emit(e: Emitter) -> Any:
-        b, raw = e.builder, ir.VectorType(ir.IntType(8 * dtype.itemsize), count)
-
-        def read(at: Any, kind: Any) -> Any:
-            return b.load(b.bitcast(b.gep(e.values[0], [at]), kind.as_pointer()), align=1)
-
-        if not isinstance(offset, Vector):
-            return _decode(e, read(e.values[1], raw), dtype)
-        vector = raw(ir.Undefined)
-        for at in map(ir.IntType(32), range(count)):
-            value = read(b.extract_element(e.values[1], at), raw.element)
-            vector = b.insert_element(vector, value, at)
-        return _decode(e, vector, dtype)
-
-    return operation(Vector(_carrier(dtype), count), (stored, offset, lanes), emit)
-
-
-@intrinsic
-def _fetch_four(_: Any, stored: Any, offsets: Any) -> Any:
-    """The four adjacent values at each of a vector of byte offsets, as a vector for each column."""
-    dtype, lanes = np.dtype(stored.code), offsets.lanes
-
-    def emit(e: Emitter) -> Any:
-        b, four = e.builder, ir.VectorType(ir.IntType(8 * dtype.itemsize), 4)
-
-        def joined(rows: range) -> Any:
-            if len(rows) > 1:
-                left, right = joined(rows[: len(rows) // 2]), joined(rows[len(rows) // 2 :])
-                return e.shuffle(left, right, range(2 * left.type.count))
-            start = b.gep(e.values[0], [b.extract_element(e.values[1], ir.IntType(32)(rows[0]))])
-            return b.load(b.bitcast(start, four.as_pointer()), align=1)
-
-        p, q, r, s = (_decode(e, joined(range(at, lanes, 4)), dtype) for at in range(4))
-        (pq, pq_high), (rs, rs_high) = e.interleave(p, q, 1), e.interleave(r, s, 1)
-        return cgutils.pack_array(b, [*e.interleave(pq, rs, 2), *e.interleave(pq_high, rs_high, 2)])
-
-    return operation(types.UniTuple(Vector(_carrier(dtype), lanes), 4), (stored, offsets), emit)
-
-
-@intrinsic
-def _advanced(_: Any, stored: Any, offset: Any) -> Any:
-    return operation(stored, (stored, offset), lambda e: e.builder.gep(e.values[0], [e.values[1]]))
-
-
-@intrinsic
-def _item_size(_: Any, stored: Any) -> Any:
-    size = np.dtype(stored.code).itemsize
-    return operation(types.intp, (stored,), lambda e: e.llvm(types.intp)(size))
 
 
 @intrinsic
@@ -255,25 +149,25 @@ def _copy_rows(
     if subset or row_scales:
         wanted, rows = rows, _room_for(np.intp)
         _look_up(subset, row_scales, scale, wanted, count, rows, scales)
-    if column_step > 1:
+    if column_step > 1:  # transposed: a vector holds one column of several rows
         for at in walk(0, count, LANES):
             starts = load(rows, at, LANES) * row_stride
             factors = load(scales, at, LANES) if row_scales else splat(scale, LANES)
-            blocked = n_columns & -4 if column_stride == _item_size(stored) else 0
+            blocked = n_columns & -4 if column_stride == item_size(stored) else 0
             for column in walk(0, blocked, 4):
-                a, b, c, d = _fetch_four(_advanced(stored, column * column_stride), starts)
+                a, b, c, d = fetch_four(advanced(stored, column * column_stride), starts)
                 _put(out, column * column_step + at, a, factors, origin[column])
                 _put(out, (column + 1) * column_step + at, b, factors, origin[column + 1])
                 _put(out, (column + 2) * column_step + at, c, factors, origin[column + 2])
                 _put(out, (column + 3) * column_step + at, d, factors, origin[column + 3])
             first = lane(starts, 0)
-            are_adjacent = not bits(starts != load(_LANE, 0, LANES) * _item_size(stored) + first)
+            are_adjacent = not bits(starts != load(_LANE, 0, LANES) * item_size(stored) + first)
             for column in walk(blocked, n_columns, 1):
                 if are_adjacent:  # too many columns for the processor to follow them all ahead
-                    prefetch(_advanced(stored, column * column_stride + first + 4 * _CACHE_LINE))
-                    values = _fetch(stored, column * column_stride + first, LANES)
+                    prefetch(advanced(stored, column * column_stride + first + 4 * _CACHE_LINE))
+                    values = fetch(stored, column * column_stride + first, LANES)
                 else:
-                    values = _fetch(_advanced(stored, column * column_stride), starts, LANES)
+                    values = fetch(advanced(stored, column * column_stride), starts, LANES)
                 _put(out, column * column_step + at, values, factors, origin[column])
         return
     if n_columns >= LANES:
@@ -282,17 +176,15 @@ def _copy_rows(
             start, factor = rows[at] * row_stride, scales[at] if row_scales else scale
             for first in walk(0, n_columns, LANES):
                 column = minimum(first, n_columns - LANES)  # the last may overlap the one before
-                if column_stride == _item_size(stored):
-                    values = _fetch(stored, start + column * _item_size(stored), LANES)
+                if column_stride == item_size(stored):
+                    values = fetch(stored, start + column * item_size(stored), LANES)
                 else:
-                    values = _fetch(
-                        _advanced(stored, start + column * column_stride), offsets, LANES
-                    )
+                    values = fetch(advanced(stored, start + column * column_stride), offsets, LANES)
                 _put(out, at * row_step + column, values, factor, load(origin, column, LANES))
         return
     for column in walk(0, n_columns, 1):
         for at in walk(0, count, 1):
-            value = _fetch(stored, rows[at] * row_stride + column * column_stride, 1)
+            value = fetch(stored, rows[at] * row_stride + column * column_stride, 1)
             factor = scales[at] if row_scales else scale
             _put(out, at * row_step + column, value, factor, origin[column])
 
@@ -320,7 +212,7 @@ def _scatter_rows(
             _put(out, at * row_step + column * column_step, zero, 1.0, origin[column])
         for entry in walk(starts[rows[at]], starts[rows[at] + 1], 1):
             column = columns[entry]
-            value = _fetch(stored, entry * _item_size(stored), 1)
+            value = fetch(stored, entry * item_size(stored), 1)
             _put(out, at * row_step + column * column_step, value, scales[at], origin[column])
 
 
@@ -330,12 +222,12 @@ def _readers(dtype: np.dtype, index_dtype: np.dtype | None) -> list[Any]:
     function = _copy_rows if index_dtype is None else _scatter_rows
     layout = size if index_dtype is None else pointer(from_dtype(index_dtype))
     source = (
-        _Stored(dtype.str),
+        Stored(dtype.str),
         layout,
         layout,
         size,
         types.float64,
-        pointer(_carrier(dtype)),
+        pointer(carrier_type(dtype)),
         size,
         size,
     )

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .compiler import helper, kernel
-from .exact import four_squares
 from .loops import spans, walk
 from .reading import Source, read_rows, read_transposed
 from .simd import LANES, fma, load, maximum, minimum, on_stack, pack, splat, sqrt, store, total
+from .squares import four_in_a_row
 
 QUERIES = 32  # rows whose silhouettes are found at once
 _LANE = np.arange(LANES)
@@ -88,7 +88,7 @@ def add_distances(
             read_rows(source, rows, 4, values)
             p = q = r = s = splat(0.0, LANES)
             for panel in walk(0, n_panels, 1):
-                a, b, c, d = four_squares(values, 0, panels, panel)
+                a, b, c, d = four_in_a_row(panels[panel], splat(0.0, LANES), values, 0)
                 if not squared:
                     a, b, c, d = sqrt(a), sqrt(b), sqrt(c), sqrt(d)
                 first = other + panel * LANES

@@ -12,132 +12,12 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin
 
 from .compiler import VECTOR_BITS
+from .emitter import I32, I64, Emitter, Vector, operation, widest
 
 LANES = VECTOR_BITS // 32  # float32 values in a register
-
-_I32 = ir.IntType(32)
-_I64 = ir.IntType(64)
-
-
-class Vector(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        super().__init__(f"Vector({dtype} x {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-class Emitter:
-    """Writes the instructions of one operation."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
-        self.context, self.builder, self.values = context, builder, values
-        self.types, self.result = signature.args, signature.return_type
-        # Loops are unrolled by hand. LLVM's own unrolling spills registers and compiles slowly.
-        builder.function.attributes.add("optsize")
-
-    def llvm(self, numba_type: Any) -> Any:
-        return self.context.get_value_type(numba_type)
-
-    def argument(self, position: int, wanted: Any) -> Any:
-        """An argument as the wanted type. A scalar fills every lane of a wanted vector."""
-        value, given = self.values[position], self.types[position]
-        if isinstance(given, Vector):
-            return value
-        if not isinstance(wanted, Vector):
-            return self.context.cast(self.builder, value, given, wanted)
-        scalar = self.context.cast(self.builder, value, given, wanted.dtype)
-        first = self.builder.insert_element(self.llvm(wanted)(ir.Undefined), scalar, _I32(0))
-        return self.shuffle(first, first, [0] * wanted.lanes)
-
-    def shuffle(self, left: Any, right: Any, lanes: Any) -> Any:
-        order = ir.VectorType(_I32, len(lanes))(list(lanes))
-        return self.builder.shuffle_vector(left, right, order)
-
-    def array(self, position: int) -> Any:
-        make = self.context.make_array(self.types[position])
-        return make(self.context, self.builder, self.values[position])
-
-    def address(self, pointee: Any) -> Any:
-        """Where argument 0 (an array or a pointer) holds the element at index argument 1."""
-        kind = self.types[1]
-        if isinstance(kind, types.BaseTuple):
-            parts = zip(cgutils.unpack_tuple(self.builder, self.values[1]), kind, strict=True)
-            index = [self.context.cast(self.builder, *part, types.intp) for part in parts]
-        else:
-            index = [self.argument(1, types.intp)]
-        if isinstance(self.types[0], types.CPointer):
-            element = self.builder.gep(self.values[0], index)
-        else:
-            element = cgutils.get_item_pointer(
-                self.context, self.builder, self.types[0], self.array(0), index
-            )
-        return self.builder.bitcast(element, pointee.as_pointer())
-
-    def call(self, name: str, returns: Any, *values: Any) -> Any:
-        """Call an LLVM intrinsic that is overloaded on its first argument."""
-        kind, suffix = values[0].type, ""
-        if isinstance(kind, ir.VectorType):
-            kind, suffix = kind.element, f"v{kind.count}"
-        function = cgutils.get_or_insert_function(
-            self.builder.module,
-            ir.FunctionType(returns, [value.type for value in values]),
-            f"llvm.{name}.{suffix}{kind.intrinsic_name}",
-        )
-        return self.builder.call(function, values)
-
-    def compare(self, symbol: str, left: Any, right: Any, kind: Any) -> Any:
-        dtype = getattr(kind, "dtype", kind)
-        if isinstance(dtype, types.Float):
-            return self.builder.fcmp_ordered(symbol, left, right)
-        compare = self.builder.icmp_signed if dtype.signed else self.builder.icmp_unsigned
-        return compare(symbol, left, right)
-
-    def fold(self, combine: Callable[[Any, Any], Any]) -> Any:
-        """Reduce argument 0 as a tree of neighbours: ((0, 1), (2, 3)), and so on."""
-        value = self.values[0]
-        while value.type.count > 1:
-            value = combine(*self.evens_and_odds(value))
-        return self.builder.extract_element(value, _I32(0))
-
-    def evens_and_odds(self, value: Any) -> list[Any]:
-        return [self.shuffle(value, value, range(at, value.type.count, 2)) for at in (0, 1)]
-
-    def interleave(self, left: Any, right: Any, run: int) -> list[Any]:
-        """Runs of one or two lanes from each in turn: the low and the high half of each four.
-
-        Staying within four lanes is how the processors' own shuffles work.
-        """
-        n = left.type.count
-        order = (0, n, 1, n + 1) if run == 1 else (0, 1, n, n + 1)
-        low = [four + at for four in range(0, n, 4) for at in order]
-        return [self.shuffle(left, right, low), self.shuffle(left, right, [at + 2 for at in low])]
-
-    def pick(self, symbol: str, left: Any, right: Any, kind: Any) -> Any:
-        return self.builder.select(self.compare(symbol, left, right, kind), left, right)
-
-
-def operation(result: Any, arguments: tuple[Any, ...], emit: Callable[[Emitter], Any]) -> Any:
-    """What an `@intrinsic` returns: a signature, and a function that emits the code."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        value = emit(Emitter(context, builder, signature, values))
-        return context.get_dummy_value() if result == types.none else value
-
-    return result(*arguments), generate
-
-
-def _widest(*kinds: Any) -> Any:
-    """The vector among these types, or else the first of them."""
-    return next((kind for kind in kinds if isinstance(kind, Vector)), types.unliteral(kinds[0]))
 
 
 # Memory. Indices are not wrapped or checked, and nothing need be aligned.
@@ -145,10 +25,10 @@ def _widest(*kinds: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """The `lanes` elements from `array[index]` on."""
-    if not isinstance(lanes, types.IntegerLiteral):
+    """The elements from `array[index]` on: `lanes` of them, or as many as that vector has."""
+    if not isinstance(lanes, types.IntegerLiteral | Vector):
         return None
-    vector = Vector(array.dtype, lanes.literal_value)
+    vector = Vector(array.dtype, lanes.lanes if isinstance(lanes, Vector) else lanes.literal_value)
     return operation(
         vector, (array, index, lanes), lambda e: e.builder.load(e.address(e.llvm(vector)), align=1)
     )
@@ -177,7 +57,7 @@ def on_stack(_: Any, dtype: Any, capacity: Any, shape: Any) -> Any:
         data = cgutils.alloca_once(e.builder, e.llvm(kind.dtype), capacity.literal_value)
         data.align = 64
         extents, strides = cgutils.unpack_tuple(e.builder, e.values[2]), list[Any]()
-        stride = size = _I64(kind.dtype.bitwidth // 8)
+        stride = size = I64(kind.dtype.bitwidth // 8)
         for extent in reversed(extents):
             strides.insert(0, stride)
             stride = e.builder.mul(stride, extent)
@@ -195,8 +75,8 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
 
     def emit(e: Emitter) -> Any:
         data, vector = e.array(0).data, e.llvm(e.result)(ir.Undefined)
-        for at in map(_I32, range(indices.lanes)):
-            index = e.builder.zext(e.builder.extract_element(e.values[1], at), _I64)
+        for at in map(I32, range(indices.lanes)):
+            index = e.builder.zext(e.builder.extract_element(e.values[1], at), I64)
             value = e.builder.load(e.builder.gep(data, [index]))
             vector = e.builder.insert_element(vector, value, at)
         return vector
@@ -210,8 +90,8 @@ def scatter(_: Any, array: Any, indices: Any, vector: Any) -> Any:
 
     def emit(e: Emitter) -> None:
         data = e.array(0).data
-        for at in map(_I32, range(indices.lanes)):
-            index = e.builder.zext(e.builder.extract_element(e.values[1], at), _I64)
+        for at in map(I32, range(indices.lanes)):
+            index = e.builder.zext(e.builder.extract_element(e.values[1], at), I64)
             e.builder.store(
                 e.builder.extract_element(e.values[2], at), e.builder.gep(data, [index])
             )
@@ -236,7 +116,7 @@ def append_set_bits(_: Any, array: Any, end: Any, mask: Any, base: Any) -> Any:
         table = b.bitcast(table, ir.VectorType(ir.IntType(8), 8).as_pointer())
         data, at, offsets = e.array(0).data, e.argument(1, types.int64), e.argument(3, eight)
         for shift in range(0, 32, 8):
-            byte = b.and_(b.lshr(e.argument(2, types.int64), _I64(shift)), _I64(255))
+            byte = b.and_(b.lshr(e.argument(2, types.int64), I64(shift)), I64(255))
             found = b.add(b.zext(b.load(b.gep(table, [byte]), align=1), offsets.type), offsets)
             b.store(found, b.bitcast(b.gep(data, [at]), found.type.as_pointer()), align=1)
             at, offsets = b.add(at, b.ctpop(byte)), b.add(offsets, offsets.type([8] * 8))
@@ -253,9 +133,9 @@ def prefetch(_: Any, address: Any) -> Any:
         pointer = e.values[0]
         if isinstance(address, types.Integer):
             pointer = e.builder.inttoptr(pointer, cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
         function = cgutils.get_or_insert_function(e.builder.module, kind, "llvm.prefetch.p0")
-        e.builder.call(function, [pointer, _I32(0), _I32(2), _I32(1)])  # read, into L2, data
+        e.builder.call(function, [pointer, I32(0), I32(2), I32(1)])  # read, into L2, data
 
     return operation(types.none, (address,), emit)
 
@@ -279,7 +159,7 @@ def pack(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     def emit(e: Emitter) -> Any:
         vector = e.llvm(e.result)(ir.Undefined)
         for at in range(4):
-            vector = e.builder.insert_element(vector, e.argument(at, types.float64), _I32(at))
+            vector = e.builder.insert_element(vector, e.argument(at, types.float64), I32(at))
         return vector
 
     return operation(Vector(types.float64, 4), (a, b, c, d), emit)
@@ -331,7 +211,7 @@ def _define_operator(function: Any, emit: Callable[..., Any], is_test: bool) -> 
             return (Vector(types.boolean, vector.lanes) if is_test else vector)(*arguments)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        e, vector = Emitter(context, builder, signature, values), _widest(*signature.args)
+        e, vector = Emitter(context, builder, signature, values), widest(*signature.args)
         return emit(e, e.argument(0, vector), e.argument(1, vector), vector)
 
     for pair in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
@@ -361,7 +241,7 @@ for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "eq": "==", "ne": "!="}
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, fused where the processor can."""
-    kind = _widest(a, b, c)
+    kind = widest(a, b, c)
     return operation(
         kind,
         (a, b, c),
@@ -377,7 +257,7 @@ def fused(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def divide(_: Any, a: Any, b: Any) -> Any:
-    kind = _widest(a, b)
+    kind = widest(a, b)
     return operation(
         kind, (a, b), lambda e: e.builder.fdiv(e.argument(0, kind), e.argument(1, kind))
     )
@@ -389,7 +269,7 @@ def sqrt(_: Any, value: Any) -> Any:
 
 
 def _extreme(symbol: str, a: Any, b: Any) -> Any:
-    kind = _widest(a, b)
+    kind = widest(a, b)
     return operation(
         kind, (a, b), lambda e: e.pick(symbol, e.argument(0, kind), e.argument(1, kind), kind)
     )
@@ -410,7 +290,7 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def select(_: Any, mask: Any, a: Any, b: Any) -> Any:
     """a where the mask is set, else b."""
-    kind = _widest(a, b)
+    kind = widest(a, b)
     return operation(
         kind,
         (mask, a, b),
@@ -433,7 +313,7 @@ def pair_products(_: Any, a: Any, b: Any) -> Any:
     """For int16 vectors, a[2i] * b[2i] + a[2i + 1] * b[2i + 1] in int32: x86's pmaddwd."""
 
     def emit(e: Emitter) -> Any:
-        wide = ir.VectorType(_I32, a.lanes)
+        wide = ir.VectorType(I32, a.lanes)
         products = e.builder.mul(*(e.builder.sext(value, wide) for value in e.values))
         return e.builder.add(*e.evens_and_odds(products))
 
@@ -491,7 +371,7 @@ def bits(_: Any, mask: Any) -> Any:
     """A mask as an integer, with lane 0 in the lowest bit."""
 
     def emit(e: Emitter) -> Any:
-        return e.builder.zext(e.builder.bitcast(e.values[0], ir.IntType(mask.lanes)), _I64)
+        return e.builder.zext(e.builder.bitcast(e.values[0], ir.IntType(mask.lanes)), I64)
 
     return operation(types.int64, (mask,), emit)
 

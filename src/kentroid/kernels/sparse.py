@@ -24,6 +24,7 @@ from .simd import (
 )
 
 _TASK_ROWS = 256
+_PAIR_ERROR = 2.0**-96  # of a sum in pairs of floats
 _CANCELLED = 1e-2  # an expanded square below this share of its terms is measured by differences
 
 
@@ -74,7 +75,8 @@ def _squared_distance(
         if coordinate:
             covered = add_pairs(covered, (coordinate * coordinate, 0.0))
     high, low = exact_sum(norms[0, center], -covered[0])
-    return inside + maximum(high + (low + (norms[1, center] - covered[1])), 0.0)
+    outside = high + (low + (norms[1, center] - covered[1]))
+    return inside if outside < _PAIR_ERROR * norms[0, center] else inside + outside
 
 
 @helper

@@ -5,12 +5,12 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from .. import fit
-from ..distance import Metric
-from ..inputs import as_generator
+from ..distances import Haversine
+from ..parameters import as_generator
 from ..problem import Problem, Settings
 from ..threads import count_threads
 
-SPHERE = Metric("haversine")
+SPHERE = Haversine()
 
 _REMOTE = 10  # times the distance from the middle within which three quarters of the places lie
 _LEAST_REMOTE_KM = 20

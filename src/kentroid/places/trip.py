@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import wording
-from ..inputs import require_integer
+from ..parameters import require_integer
 from ..table import roles
 from ..table.coordinates import named_coordinates, require_on_earth
 from ..table.planning import Names, named_columns

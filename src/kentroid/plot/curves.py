@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..inputs import require_choice
+from ..parameters import require_choice
 from ..selection import Choice
 from . import style
 

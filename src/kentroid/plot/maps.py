@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..distance import EARTH_RADIUS_KM, Metric
+from ..distances import EARTH_RADIUS_KM, Haversine
 from . import style
 from .scatter import draw_centers, draw_points
 
@@ -15,7 +15,7 @@ _MOST_POINTS = 2000
 
 def in_km(degrees: np.ndarray, about: np.ndarray) -> np.ndarray:
     """East and north of the middle of `about`, true in distance and direction from there."""
-    sphere = Metric("haversine")
+    sphere = Haversine()
     middle = sphere.restore(sphere.embed(about).sum(axis=0, keepdims=True))
     longitude, up = np.radians(middle[0, 1]), sphere.embed(middle)[0]
     east = np.array([-np.sin(longitude), np.cos(longitude), 0])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..files import IMAGE_SUFFIXES, PathLike, replacing, require_suffix
@@ -43,18 +44,30 @@ def figure_of(drawings: Sequence[Drawing], size: tuple[float, float] = PANEL) ->
     return figure
 
 
+def _laid_out(figure: Figure) -> Figure:
+    """For good, or saving would draw everything twice."""
+    if engine := figure.get_layout_engine():
+        FigureCanvasAgg(figure)
+        engine.execute(figure)
+        with matplotlib.rc_context(
+            {"figure.autolayout": False, "figure.constrained_layout.use": False}
+        ):
+            figure.set_layout_engine(None)
+    return figure
+
+
 def save_figure(figure: Figure, path: PathLike) -> None:
     require_suffix(path, IMAGE_SUFFIXES)
     kind = Path(path).suffix.lower()[1:]
     with replacing(path) as file, rendering(kind != "svg"):
-        figure.savefig(file, format=kind, dpi=140)
+        _laid_out(figure).savefig(file, format=kind, dpi=140)
 
 
 def inline_svg(draw: Drawing, size: tuple[float, float] = PANEL) -> str:
     """For an HTML page, which needs no namespaces and sets the size."""
     out = io.StringIO()
     with rendering(False):
-        figure_of([draw], size).savefig(out, format="svg")
+        _laid_out(figure_of([draw], size)).savefig(out, format="svg")
     svg = out.getvalue()
     box = re.findall(r'viewBox="[^"]*"', svg)[0]
     # One defs block holds a style for every element on the page. Six decimals are four too many.

@@ -8,26 +8,22 @@ import numpy as np
 
 from .. import lloyd
 from ..data import Data
-from ..data.dataset import spread_chances
-from ..inputs import as_dense
 from ..kernels.moves import LISTED, MAX_K
 from ..seeding import Start
 from ..seeding.plusplus import plusplus
 from . import sparse
 from .breathing import breathe, is_settled
+from .cells import SMALL_ROWS, can_swap_rows, summarize, swap_cells, swap_points
 from .crowding import crowded_start, has_swollen_clusters
 from .effort import Effort
 from .inliers import inliers, rough_inliers
 from .line import optimal_centers
 from .moves import move_rows
-from .swaps import MAX_COLUMNS, swap_centers
+from .swaps import MAX_COLUMNS
 
 _START_ROWS, _START_VALUES = 2048, 2**18
-_SMALL_ROWS, _SMALL_VALUES = 2048, 2**17  # single swaps can work on the rows themselves
-_TINY_ROWS, _TINY_COLUMNS = 1000, 9  # the true optimum is within reach
 _SWAP_K, _PROJECTED_SWAP_K = 256, 40
 _GPU_SWAP_K = 64  # beyond, swaps on the host take longer than a GPU's whole fit
-_COARSE_K, _COARSE_CELLS = 6, 5
 _CHEAP_ROWS = 8192  # with few centres, breathing on all of them costs next to nothing
 _MOVE_COLUMNS = 8
 _MOVE_ROWS_PER_CENTER = 512  # in larger clusters one row barely moves the mean
@@ -49,7 +45,7 @@ def search(
     effort = effort.within(rule.max_iter)
     if not data.is_dense:
         return min(_attempts(data, k, start, effort, rule, rng), key=lambda run: run.cost)
-    if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > _SMALL_ROWS:
+    if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > SMALL_ROWS:
         return _on_gpu(data, k, start, effort, rule, rng)
     if start is plusplus:
         start = partial(plusplus, trials=effort.trials)
@@ -58,9 +54,9 @@ def search(
     few = data.subset(size, rng, None)
     centers = start(few, k, rng)
 
-    if data.n_rows <= _SMALL_ROWS and data.n_rows * data.n_columns <= _SMALL_VALUES:
+    if can_swap_rows(data):
         rows = data.everything()
-        found = _swap(data, rows.points, rows.weights, centers, effort, rng)
+        found = swap_points(data, rows.points, rows.weights, centers, effort, rng)
         if found is not None:
             return lloyd.run(data, found, rule)
 
@@ -134,7 +130,7 @@ def _improve(
     seen = data if effort.seen is None else data.subset(effort.seen * (k + 8), rng, None)
     found = None
     if k <= (_SWAP_K if data.n_columns <= MAX_COLUMNS else _PROJECTED_SWAP_K):
-        found = _swap_cells(data, *_summary(seen, centers, effort, rng), centers, effort, rng)
+        found = swap_cells(data, *summarize(seen, centers, effort, rng), centers, effort, rng)
     if found is None:
         found = _breathe(seen, centers, effort, rule, rng)
 
@@ -156,71 +152,6 @@ def _improve(
 def _moves_pay(data: Data, k: int) -> bool:
     are_small = data.n_rows <= _MOVE_ROWS_PER_CENTER * k
     return are_small and data.n_columns >= _MOVE_COLUMNS and LISTED < k <= MAX_K
-
-
-def _summary(
-    data: Data, centers: np.ndarray, effort: Effort, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Many small cells, as their means and weights.
-
-    A partition of the cells costs what it costs for their rows, less a constant.
-    """
-    size = effort.cells * (len(centers) + 3)
-    n_rows = max(40 * size, 800 * effort.cells if data.n_columns <= MAX_COLUMNS else 0)
-    if data.n_rows > 2 * n_rows:
-        rows = data.subset(n_rows, rng, centers)
-        more = rows.spaced(size)  # the subset already leans towards costly rows
-    else:
-        rows, drawn = data, data.draw(spread_chances(size, rng), centers, evenness=1)
-        more = centers[:0] if drawn is None else drawn.points
-    cells = np.concatenate([centers, more])
-    some = rows.subset(max(rows.n_rows // 3, 10 * size), rng, None)  # enough to shape the cells
-    for each in [some] * (effort.cell_rounds - 1) + [rows]:
-        totals = each.assign(cells, once=True)
-        cells = totals.means
-    rows.forget()
-    filled = totals.weights > 0
-    return as_dense(totals.means[filled]), totals.weights[filled]
-
-
-def _swap_cells(
-    data: Data,
-    points: np.ndarray,
-    weights: np.ndarray,
-    centers: np.ndarray,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> np.ndarray | None:
-    """First on a few large cells, which lets a whole clump change cluster in a single move."""
-    k = len(centers)
-    if k < _COARSE_K or len(points) <= 2 * _COARSE_CELLS * k:
-        return _swap(data, points, weights, centers, effort, rng)
-    cells = data.like(points, weights)
-    totals = cells.assign(plusplus(cells, _COARSE_CELLS * k, rng, trials=2))
-    filled, effort = totals.weights > 0, replace(effort, swaps=effort.swaps / 2)
-    coarse = _swap(data, totals.means[filled], totals.weights[filled], centers, effort, rng)
-    fine = _swap(data, points, weights, centers if coarse is None else coarse, effort, rng)
-    if coarse is None or fine is None or data.n_columns <= MAX_COLUMNS:
-        return fine
-    # The projection of many cells can hide what a few showed.
-    return min(fine, coarse, key=lambda found: cells.assign(found).scatter.sum())
-
-
-def _swap(
-    data: Data,
-    points: np.ndarray,
-    weights: np.ndarray,
-    centers: np.ndarray,
-    effort: Effort,
-    rng: np.random.Generator,
-) -> np.ndarray | None:
-    k = len(centers)
-    patience = int(effort.swaps * min(k**4 / 16 + k, 80 * k)) + 2
-    is_tiny = data.n_rows <= _TINY_ROWS and data.n_columns <= _TINY_COLUMNS
-    each = 2e5 if data.n_rows <= _SMALL_ROWS else 8e5  # nanoseconds for a centre, at most
-    budget = 4e7 if is_tiny else 3e6 + k * min(1.8e4 * k, each)
-    points, centers = as_dense(points), as_dense(centers)
-    return swap_centers(data, points, weights, centers, patience, effort.swaps * budget, rng)
 
 
 def _breathe(

@@ -13,7 +13,7 @@ from ..merging import are_apart
 from .projection import project
 
 MAX_COLUMNS = 32  # a summary with more is projected
-_FEW_POINTS = 160  # are projected without loss, on as many axes
+FEW_ROWS, _FEW_POINTS = 256, 160  # of data, and of a summary, are projected without loss
 _ROUND = 16  # swaps between two looks at the budget
 _RESOLUTION = 1e-9  # float32 tells clusters apart while their cost is this share of all squares
 
@@ -33,8 +33,9 @@ def swap_centers(
     """
     k = len(centers)
     screened, start = screen(points, data.space.origin), screen(centers, data.space.origin)
-    n_axes = len(points) if len(points) <= _FEW_POINTS else MAX_COLUMNS
-    if data.n_columns > max(n_axes, MAX_COLUMNS) and len(points) < data.n_rows:
+    is_summary = len(points) < data.n_rows
+    n_axes = MAX_COLUMNS if is_summary and len(points) > _FEW_POINTS else len(points)
+    if data.n_columns > max(n_axes if is_summary else 2 * n_axes, MAX_COLUMNS):
         screened, start = project(screened, weights, start, n_axes, data.threads)
     pool = Pool(as_tiles(screened), pool_weights(weights))
     buffers, state, best_state = _partitions(pool, screened, start)

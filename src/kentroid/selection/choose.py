@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..data import Data
-from ..inputs import require_choice, require_integer
+from ..parameters import require_choice, require_integer
 from ..search.inliers import rough_inliers
 from .choice import CLEAR, NONE, WEAK, Choice
 from .gap import gap, near_the_top

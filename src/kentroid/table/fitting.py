@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import fit
-from ..distance import NAMES
+from ..distances import METRICS
 from ..files import PathLike
-from ..inputs import as_bytes, as_generator, require_choice, require_integer
 from ..model import Model
+from ..parameters import as_bytes, as_generator, require_choice, require_integer
 from ..problem import Problem, Settings
 from ..seeding import STARTS
 from ..selection import Choice, choose
@@ -45,7 +45,7 @@ class Method:
     scheduler: str | None
 
     def __post_init__(self) -> None:
-        require_choice("--metric", self.metric, NAMES)
+        require_choice("--metric", self.metric, METRICS)
         require_choice("--variant", self.variant, VARIANTS)
         require_choice("--init", self.init or "k-means++", STARTS)
         require_integer("k", 1 if self.k is None else self.k, 1)
@@ -98,7 +98,7 @@ class Method:
     def _problem(self, X: Any, weights: Any) -> Iterator[Problem]:
         with ExitStack() as stack:
             if self.scheduler:
-                from ..large.cluster import connect, send
+                from ..stores.cluster import connect, send
 
                 client = stack.enter_context(connect(self.scheduler))
                 X, weights = send(client, X), None if weights is None else send(client, weights)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import wording
 from ..inputs import as_weights
-from ..large.mapped import Spill
 from ..model import Model
+from ..stores.mapped import Spill
 from ..threads import count_threads
 from .planning import Plan
 from .preparation import Preparation

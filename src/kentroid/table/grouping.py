@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import fit, wording
 from ..files import PathLike, require_writable
-from ..inputs import as_bytes, require_choice
+from ..parameters import as_bytes, require_choice
 from ..selection import Choice
 from . import naming
 from .assignment import Assignment

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import wording
 from ..files import PathLike
-from ..inputs import as_bytes
 from ..model import Model
+from ..parameters import as_bytes
 from ..saving import Saved, read_model, refusing_damage, require, write_model
 from .assignment import Assignment
 from .gathering import judge, prepare

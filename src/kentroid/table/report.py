@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import pages, shapes
 from ..data.shard import scattered_positions
-from ..inputs import as_generator
+from ..parameters import as_generator
 from ..selection.choice import CLEAR
 from .describing import MOST_FEATURES, MOST_GROUPS, Description
 from .figures import pictures

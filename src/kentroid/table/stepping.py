@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import fit, wording
 from ..data.shard import scattered_positions
-from ..inputs import as_generator, require_choice
 from ..model import Model
+from ..parameters import as_generator, require_choice
 from ..problem import Problem, Settings
 from ..seeding import STARTS
 from ..threads import count_threads

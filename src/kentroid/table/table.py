@@ -109,8 +109,10 @@ class Table:
     def blocks(self, **options: bool) -> Iterator[Block]:
         """The data rows as the source holds them."""
         for block in self.source.blocks(**options):
-            at = np.minimum(np.searchsorted(self.rows, block.rows), len(self) - 1)
-            yield block.only(self.rows[at] == block.rows)
+            ends = [block.rows[0], block.rows[-1] + 1] if len(block.rows) else [0, 0]
+            start, stop = np.searchsorted(self.rows, ends)
+            is_whole = stop - start == len(block.rows)
+            yield block if is_whole else block.only(np.isin(block.rows, self.rows[start:stop]))
 
     def spelled(self, positions: np.ndarray, columns: list[Column]) -> dict[int, list[str]]:
         """These rows' cells, as the source has them, unless it is too large to read again."""

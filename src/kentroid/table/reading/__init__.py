@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...inputs import is_lazy
-from ...large.mapped import open_npy
+from ...stores.mapped import open_npy
 from ..table import Table
 from .assembly import Assembler
 from .options import Reading

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...inputs import require_choice, require_integer
+from ...parameters import require_choice, require_integer
 
 MAX_COLUMNS = 20_000
 MAX_CELL_CHARACTERS = 131_072  # as in Python's csv module

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...inputs import as_bytes, as_dense, as_matrix
-from ...large.mapped import Watch, mapping_of
-from ...large.parquet import Parquet
+from ...inputs import as_dense, as_matrix
+from ...parameters import as_bytes
+from ...stores.mapped import Watch, mapping_of
+from ...stores.parquet import Parquet
 from ..table import Block, Column, Table, unique_names
 from .options import require_few_columns
 

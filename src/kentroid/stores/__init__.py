@@ -1,4 +1,8 @@
-"""Where a user's rows are worked on. A new place for them is a new `Store`."""
+"""Where a user's rows are worked on.
+
+A new place for them is a `Store` in a file of its own, and a branch in `open_store`. The GPU's is
+in `gpu`, beside its kernels.
+"""
 
 import os
 import re
@@ -8,20 +12,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .data import Data, Space
-from .data.loading import MemoryStore
-from .distance import Metric
-from .inputs import (
-    as_bytes,
-    as_dense,
-    as_matrix,
-    is_lazy,
-    is_on_device,
-    is_sparse,
-    require_gpu_extra,
-)
-from .large.file import FileStore
-from .large.mapped import mapping_of, open_npy
+from ..data import Data, Space
+from ..distances import Metric
+from ..inputs import as_dense, as_matrix, is_lazy, is_on_device, is_sparse, require_gpu_extra
+from ..parameters import as_bytes
+from .file import FileStore
+from .mapped import mapping_of, open_npy
+from .memory import MemoryStore
 
 
 class Store(Protocol):
@@ -47,7 +44,7 @@ def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
     if type(X) is np.ndarray:
         return as_matrix(X), None
     if is_lazy(X):
-        from .large.dask import as_dask_matrix
+        from .dask import as_dask_matrix
 
         return as_dask_matrix(X), X._meta if hasattr(X, "columns") else None
     if not isinstance(X, str | os.PathLike):
@@ -62,7 +59,7 @@ def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
         raise ValueError(f"{path} is neither .npy nor Parquet. cluster_table reads other tables.")
     import polars as pl
 
-    from .large.parquet import Parquet
+    from .parquet import Parquet
 
     matrix, names = Parquet(path, as_bytes(memory)).matrix()
     return matrix, pl.DataFrame(schema=names) if names else None
@@ -94,7 +91,7 @@ def open_store(
         raise ValueError(f"device must be None, 'cpu', 'cuda' or such as 'cuda:1', not {device!r}.")
     budget, is_on_cpu = as_bytes(memory), name == "cpu" or (name is None and not is_on_device(X))
     if is_lazy(X):
-        from .large.dask import DaskStore
+        from .dask import DaskStore
 
         if not is_on_cpu:
             raise ValueError("Dask collections are fitted on the workers' CPUs. Leave out device.")
@@ -104,6 +101,6 @@ def open_store(
     if is_on_cpu:
         return MemoryStore(as_dense(X) if is_on_device(X) else X, metric, threads, weights, centers)
     require_gpu_extra()
-    from .gpu.store import DeviceStore
+    from ..gpu.store import DeviceStore
 
     return DeviceStore(X, metric, threads, weights, centers, name)

@@ -9,7 +9,7 @@ import numpy as np
 from ..data import Data
 from ..data.loading import NO_COSINE, center_dtype, for_all_rows, space_of
 from ..data.rows import Rows
-from ..distance import Metric
+from ..distances import Metric
 from .blocks import Recipe
 from .mapped import Watch
 

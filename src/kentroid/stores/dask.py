@@ -14,7 +14,7 @@ import numpy as np
 
 from ..data import Data
 from ..data.loading import NO_COSINE, center_dtype, space_of
-from ..distance import Metric
+from ..distances import Metric
 from ..inputs import as_matrix
 from . import worker
 from .blocks import Recipe
