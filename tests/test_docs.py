@@ -1,19 +1,53 @@
+"""The manual's examples run, its commands print what it shows, and its links lead somewhere."""
+
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-EXAMPLES = [
-    pytest.param(code, id=page.name)
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-]
+PAGES = {
+    path: path.read_text(encoding="utf-8")
+    for path in [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 
 
-@pytest.mark.parametrize("code", EXAMPLES)
+def found(pattern):
+    return [
+        pytest.param(each, id=page.name)
+        for page, text in PAGES.items()
+        for each in re.findall(pattern, text, re.DOTALL)
+    ]
+
+
+@pytest.mark.parametrize("code", found(r"```python\n(.*?)```"))
 def test_example_runs(code):
     exec(code, {})
+
+
+@pytest.mark.parametrize(
+    "session", found(r"```console\n(.*?)```") + found(r"[`\n](kentroid \S+ examples/[^`\n]*)")
+)
+def test_commands_print_what_is_shown(kentroid, monkeypatch, tmp_path, session):
+    """A line of three dots stands for any lines."""
+    monkeypatch.setenv("COLUMNS", "120")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for step in filter(None, re.split(r"(?m)^\$ ", session)):
+        command, *shown = step.splitlines()
+        status, printed, _ = kentroid(*shlex.split(command)[1:])
+        pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line) + "\n" for line in shown)
+        assert status == 0 and re.match(pattern, printed), printed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = (page.parent / name).resolve() if name else page
+        assert target.exists(), name
+        headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
+        assert not anchor or anchor in [each.lower().replace(" ", "-") for each in headings], anchor
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,8 @@ def test_frames_of_mixed_numbers_keep_their_names(library):
         model.predict(frame[["b", "a"]])
     with pytest.raises(ValueError, match="NaN at row 1, column 'a'"):
         model.predict(library.DataFrame({"a": [1, None], "b": [1.0, 2]}))
+
+
+def test_an_arrow_table_has_its_names():
+    table = pytest.importorskip("pyarrow").table({"a": [1.0, 2, 9], "b": [0.0, 1, 5]})
+    assert KMeans(2).fit(table).feature_names_in_.tolist() == ["a", "b"]

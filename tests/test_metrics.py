@@ -111,3 +111,10 @@ def test_silhouettes_over_many_blocks_at_any_thread_count(metric, d):
     one, three = (metrics.silhouette_samples(X, labels, metric=metric, n_jobs=n) for n in (1, 3))
     assert (one == three).all()
     assert_allclose(one, theirs.silhouette_samples(X, labels, metric=metric), atol=1e-9)
+
+
+def test_silhouettes_that_overflow_are_refused():
+    X = blobs(400, 3, 3)
+    X[5] = 1e200
+    with pytest.raises(ValueError, match="1e150 times"):
+        metrics.silhouette_samples(X, np.arange(400) % 3)

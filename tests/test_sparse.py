@@ -107,3 +107,17 @@ def test_nan_is_located(metric, words):
     X[1234, 56] = np.nan
     with pytest.raises(ValueError, match="NaN at row 1234, column 56"):
         KMeans(3, metric=metric).fit(X)
+
+
+def test_a_huge_shared_column_hides_no_other():
+    X, centers = np.zeros((300, 2000)), np.zeros((2, 2000))
+    X[:, :2], centers[:, 0], centers[0, 7], centers[1, 8] = [1e15, 1], 1e15, 3, 1
+    model = KMeans.from_centers(centers)
+    assert (model.predict(sparse.csr_array(X)) == 1).all()
+    assert model.score(sparse.csr_array(X)) == -600
+
+
+def test_identical_rows_of_any_range_cost_nothing():
+    X = np.zeros((300, 2000))
+    X[:, 5:400:9] = 10 ** np.random.default_rng(0).uniform(-20, 0, 44)
+    assert KMeans(1).fit(sparse.csr_array(X)).inertia_ == 0

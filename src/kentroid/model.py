@@ -104,11 +104,14 @@ class Model:
     ) -> np.ndarray:
         if is_in_memory(X, device):
             arithmetic = arithmetic_for(X, self.metric.function)
-            if known := self.known.lookup(self.centers, self.metric, arithmetic, X.dtype):
-                rows = rows_in(known.space, X, threads)
+            if lookup := self.known.lookup(self.centers, self.metric, arithmetic, X.dtype):
+                rows = rows_in(lookup.space, X, threads)
                 with suppress(FarRowsError):  # a space made for these rows may hold them
                     return answer(
-                        rows, lambda shard: question(shard, known.space, known.centers), fill, known
+                        rows,
+                        lambda shard: question(shard, lookup.space, lookup.centers),
+                        fill,
+                        lookup,
                     )
         require_finite(self.centers, name="cluster_centers_")
         store = open_store(X, self.metric, threads, None, self.centers, device)

@@ -70,6 +70,8 @@ def silhouettes_by_pairs(rows: Rows, labels: np.ndarray) -> np.ndarray:
         matches = blocks[blocks[:, 0] <= blocks[:, 1]]
         args = grouped.source, codes, weights, matches, rows.space.metric.name == "cosine", sums
         threads.run(kernels.add_distances, scratches, len(matches) * size**2 * (1 + d / 16), *args)
+    if not np.isfinite(sums).all():
+        rows.reject()
     values, out = np.empty(n), np.empty(len(labels))
     kernels.from_sums(sums, codes, sizes.astype(np.float64), values)
     out[by_label] = values[places]

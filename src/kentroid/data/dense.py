@@ -7,7 +7,7 @@ from ..kernels import exact
 from ..kernels.exact import BATCH
 from ..kernels.screening import MAX_COLUMNS
 from ..kernels.wide import SCAN
-from .lookup import DenseLookup, narrow_work
+from .lookup import DenseLookup, narrow_work, rows_in_cache
 from .narrow import NarrowAssigner
 from .rows import Rows, aligned, round_up
 from .sums import RunningSums
@@ -39,7 +39,7 @@ def extent(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each column's lowest and highest value. It serves every kind of rows."""
     d, work = rows.n_columns, rows.n_rows * (2 + rows.n_columns / 3)
     shape, n_threads = (
-        (min(2048 // d + 1, BATCH), round_up(d, 4)),
+        (rows_in_cache(d), round_up(d, 4)),
         threads.threads_for(work, rows.threads),
     )
     found = np.full((n_threads, 3, shape[1] + 8), np.inf)

@@ -22,7 +22,10 @@ _NO_COSTS = np.empty(0)
 
 
 def narrow_work(k: int, d: int) -> float:
-    """Nanoseconds for one row."""
+    """Nanoseconds for one row, fitted to one-thread timings of `predict` over k and d on Zen 3.
+
+    Such estimates pick a kernel and a number of threads, and never change a label.
+    """
     return 4 + d / 2 + (k + 2) * (d + 4) / 42
 
 
@@ -63,14 +66,14 @@ class DenseLookup:
 
     def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
         out, row_work = np.empty(rows.n_rows), 4 + rows.n_columns / 2
-        scratches = _row_scratches(rows, row_work, min(2048 // rows.n_columns + 1, BATCH))
+        scratches = _row_scratches(rows, row_work, rows_in_cache(rows.n_columns))
         _run(exact.row_costs, rows, scratches, row_work, self.centers, labels, out)
         return out
 
     def choose(self, rows: Rows, firsts: np.ndarray, labels: np.ndarray) -> None:
         """Label each row with the nearer of the centres `first` and `first + 1`."""
         row_work = 6 + rows.n_columns / 2
-        scratches = _row_scratches(rows, row_work, min(2048 // rows.n_columns + 1, BATCH))
+        scratches = _row_scratches(rows, row_work, rows_in_cache(rows.n_columns))
         _run(exact.choose_in_pairs, rows, scratches, row_work, self.centers, firsts, labels)
 
     def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
@@ -108,6 +111,11 @@ class DenseLookup:
         if self._panels is None:
             self._panels = as_panels(self.centers, LANES, np.float64)
         return self._panels
+
+
+def rows_in_cache(d: int) -> int:
+    """How many to read at once, so that they stay in the first-level cache."""
+    return min(2048 // d + 1, BATCH)
 
 
 def _batch_rows(n_rows: int, values_each: int, most: int) -> int:

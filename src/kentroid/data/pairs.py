@@ -17,10 +17,11 @@ class PairShard(MemoryShard):
     def assign(
         self, centers: np.ndarray, once: bool = False, cutoff: float | None = None
     ) -> Totals:
+        """Untrimmed, and always without bounds, which know nothing of pairs."""
         return super().assign(centers, once=True)
 
     def costliest(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """None, since an empty cluster must not take a row of another pair."""
+        """No rows, since an empty cluster must not take a row of another pair."""
         return np.empty(0), np.empty((0, self.rows.n_columns))
 
     def _look_up(

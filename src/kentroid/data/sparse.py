@@ -56,7 +56,7 @@ class SparseLookup:
 
     def _squared_norms(self, rows: Rows) -> np.ndarray:
         if self._norms is None:
-            centers, norms = self.centers, np.full((2, round_up(len(self.centers), LANES)), np.inf)
+            centers, norms = self.centers, np.full((3, round_up(len(self.centers), LANES)), np.inf)
             threads.run(sparse.square_norms, [None] * rows.threads, centers.size, centers, norms)
             self._norms = norms
         return self._norms

@@ -46,6 +46,17 @@ def _outside() -> int:
     return level
 
 
+def _names_of(frame: Any) -> list[Any]:
+    if frame is None:
+        return []
+    is_arrow = hasattr(type(frame), "column_names")  # whose `columns` are its data
+    return np.asarray(frame.column_names if is_arrow else frame.columns, object).tolist()
+
+
+def _are_feature_names(names: list[Any]) -> bool:
+    return set(map(type, names)) == {str} and len(set(names)) == len(names)
+
+
 class CenterEstimator(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
@@ -117,30 +128,36 @@ class CenterEstimator(
                     "fits on a GPU, and on Dask."
                 )
             if not fitting:
-                self._note_columns(named, matrix, reset=False)
+                self._check_columns(named, matrix)
             yield matrix
             if fitting:
-                self._note_columns(named, matrix, reset=True)
+                self._note_columns(named, matrix)
         except BadValueError as error:
             if error.matrix == "X" and named is not None:
-                error.column = list(named.columns)[int(error.column)]
+                error.column = _names_of(named)[int(error.column)]
             raise
 
-    def _note_columns(self, named: Any, matrix: Any, reset: bool) -> None:
-        """scikit-learn's check takes longer than a small fit, so it gets only what is unusual."""
-        known = getattr(self, "feature_names_in_", None)
-        if named is None and known is None and (reset or matrix.shape[1] == self.n_features_in_):
-            self.n_features_in_: int = matrix.shape[1]
-            return
-        names = [] if named is None else np.asarray(named.columns, object).tolist()
-        has_names = set(map(type, names)) == {str} and len(set(names)) == len(names)
-        if has_names and reset:
-            self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, object)
-        elif reset or known is None or names != known.tolist():
-            like = np.empty((0, matrix.shape[1])) if named is None else named
-            validate_data(self, like, reset=reset, skip_check_array=True)
-            if has_names and known is not None:  # before 1.9 it cannot see a Polars frame's
-                raise ValueError(f"X must have the columns {known.tolist()}, in the same order.")
+    # scikit-learn's check of the columns takes longer than a small fit, so it gets only what is
+    # unusual.
+
+    def _note_columns(self, frame: Any, matrix: Any) -> None:
+        names = _names_of(frame)
+        if _are_feature_names(names):
+            self.feature_names_in_ = np.array(names, object)
+        elif names or hasattr(self, "feature_names_in_"):
+            self._validate_columns(frame, matrix, reset=True)
+        self.n_features_in_: int = matrix.shape[1]
+
+    def _check_columns(self, frame: Any, matrix: Any) -> None:
+        names, fitted = _names_of(frame), list(getattr(self, "feature_names_in_", ()))
+        if names != fitted or matrix.shape[1] != getattr(self, "n_features_in_", None):
+            self._validate_columns(frame, matrix, reset=False)
+            if fitted and _are_feature_names(names):  # before 1.9 it cannot see Polars' names
+                raise ValueError(f"X must have the columns {fitted}, in the same order.")
+
+    def _validate_columns(self, frame: Any, matrix: Any, reset: bool) -> None:
+        like = np.empty((0, matrix.shape[1])) if frame is None else frame
+        validate_data(self, like, reset=reset, skip_check_array=True)
 
     def _model(self) -> Model:
         """With the centres as they are now: users do set them."""

@@ -152,7 +152,7 @@ class KMeans(CenterEstimator):
         matrix = as_dense(as_centers(centers, "centers"))
         own = matrix.astype(center_dtype(matrix.dtype), order="C")
         model = cls(len(own), init=own.copy(), **params)
-        model._note_columns(centers if hasattr(centers, "columns") else None, matrix, reset=True)
+        model._note_columns(centers if hasattr(centers, "columns") else None, matrix)
         model.cluster_centers_, model.n_clusters_ = own, len(own)
         return model
 

@@ -10,6 +10,7 @@ from .pairs import add_pairs, exact_sum
 from .simd import (
     LANES,
     bits,
+    count_bits,
     divide,
     fma,
     highest,
@@ -24,7 +25,6 @@ from .simd import (
 )
 
 _TASK_ROWS = 256
-_PAIR_ERROR = 2.0**-96  # of a sum in pairs of floats
 _CANCELLED = 1e-2  # an expanded square below this share of its terms is measured by differences
 
 
@@ -40,18 +40,20 @@ class Entries(NamedTuple):
 
 @kernel
 def square_norms(tickets: np.ndarray, _: None, centers: np.ndarray, norms: np.ndarray) -> None:
-    """As pairs, `norms[0] + norms[1]`."""
+    """As pairs, `norms[0] + norms[1]`. `norms[2]` counts the coordinates that are not 0."""
     for center, _stop in spans(tickets, len(centers), 1):
         vectored, zeros = centers.shape[1] & -LANES, splat(0.0, LANES)
-        by_lane, norm = (zeros, zeros), (0.0, 0.0)
+        by_lane, norm, count = (zeros, zeros), (0.0, 0.0), 0
         for column in walk(0, vectored, LANES):
             values = load(centers, (center, column), LANES)
             by_lane = add_pairs(by_lane, (values * values, zeros))
+            count += count_bits(bits(values != 0.0))
         for at in walk(0, LANES, 1):
             norm = add_pairs(norm, (lane(by_lane[0], at), lane(by_lane[1], at)))
         for column in walk(vectored, centers.shape[1], 1):
             norm = add_pairs(norm, (centers[center, column] * centers[center, column], 0.0))
-        norms[0, center], norms[1, center] = norm
+            count += centers[center, column] != 0
+        norms[0, center], norms[1, center], norms[2, center] = norm[0], norm[1], count
 
 
 @kernel
@@ -67,16 +69,17 @@ def _squared_distance(
     rows: Entries, row: int, centers: np.ndarray, norms: np.ndarray, center: int
 ) -> float:
     """Differences in the row's columns, plus the centre's squares in all the others."""
-    inside, covered = 0.0, (0.0, 0.0)
+    inside, covered, n_covered = 0.0, (0.0, 0.0), 0
     for entry in walk(rows.starts[row], rows.stops[row], 1):
         coordinate = centers[center, rows.columns[entry]]
         gap = rows.values[entry] * rows.scales[row] - coordinate
         inside += gap * gap
         if coordinate:
             covered = add_pairs(covered, (coordinate * coordinate, 0.0))
+            n_covered += 1
     high, low = exact_sum(norms[0, center], -covered[0])
-    outside = high + (low + (norms[1, center] - covered[1]))
-    return inside if outside < _PAIR_ERROR * norms[0, center] else inside + outside
+    outside = maximum(high + (low + (norms[1, center] - covered[1])), 0.0)
+    return inside if n_covered == norms[2, center] else inside + outside
 
 
 @helper

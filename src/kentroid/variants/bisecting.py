@@ -40,6 +40,10 @@ class _Nodes:
         """In the order in which splitting the largest leaf, again and again, would reach them."""
         return np.argsort(-self.sizes, kind="stable")[: min(count, np.count_nonzero(self.sizes))]
 
+    def to_split(self, count: int) -> np.ndarray:
+        largest = self.largest(count)
+        return largest[self.first_child[largest] < 0]
+
     def with_halves(self, parents: np.ndarray, halves: Totals, strategy: str) -> "_Nodes":
         self.first_child[parents] = len(self.sizes) + 2 * np.arange(len(parents))
         new = _Nodes.of(halves, strategy, np.repeat(self.sizes[parents], 2))
@@ -65,7 +69,7 @@ def bisect(data: Data, k: int, strategy: str, splitter: Splitter) -> tuple[np.nd
     )
     data.forget()
     shard, node_of, n_iter = data.in_hand(), np.zeros(data.n_rows, np.intp), 1
-    while len(parents := (largest := nodes.largest(k - 1))[nodes.first_child[largest] < 0]):
+    while len(parents := nodes.to_split(k - 1)):
         pair_of = np.full(len(nodes.sizes), -1)
         pair_of[parents] = range(len(parents))
         pairs = pair_of[node_of]
@@ -76,27 +80,29 @@ def bisect(data: Data, k: int, strategy: str, splitter: Splitter) -> tuple[np.nd
         )
         node_of[positions], n_iter = labels + len(nodes.sizes), max(n_iter, steps)
         nodes = nodes.with_halves(parents, halves, strategy)
-    return *_as_tree(data, nodes, largest, k), n_iter
+    return *_as_tree(data, nodes, k), n_iter
 
 
-def _as_tree(data: Data, nodes: _Nodes, split: np.ndarray, k: int) -> tuple[np.ndarray, Tree]:
-    found = np.r_[0, (nodes.first_child[split, None] + [0, 1]).ravel()]
+def _as_tree(data: Data, nodes: _Nodes, k: int) -> tuple[np.ndarray, Tree]:
+    """Of the splits that are needed, numbered in their order."""
+    split = nodes.largest(k - 1)
+    found = [0, *(nodes.first_child[split, None] + [0, 1]).flat]
     place_of = np.empty(len(nodes.sizes), np.intp)
     place_of[found] = range(len(found))
-    # Where every leaf is a single point, the last keeps splitting into itself and nothing.
-    parents = np.r_[place_of[split], len(found) - 1, len(found) : 2 * k : 2][: k - 1]
-    is_empty = np.r_[np.zeros(len(found), bool), np.arange(2 * k - 1 - len(found)) % 2 == 1]
-    found = np.pad(found, (0, 2 * k - 1 - len(found)), mode="edge")
+    parents, weights = list(place_of[split]), list(nodes.weights[found])
+    single = len(found) - 1
+    while len(parents) < k - 1:  # every leaf is one point, so one splits into itself and nothing
+        parents.append(single)
+        found += found[single], found[single]
+        weights += weights[single], 0
+        single = len(found) - 2
     children, labels = np.full((2 * k - 1, 2), -1), np.full(2 * k - 1, -1)
     children[parents] = np.arange(1, 2 * k - 1).reshape(-1, 2)
     leaves, centers = _leaves(children), nodes.centers[found]
     labels[leaves] = range(k)
-    weights, inertias = (
-        np.where(is_empty, 0, nodes.weights[found]),
-        data.space.unscale_cost(nodes.scatter[found]),
-    )
     shown = data.space.leave(centers, data.center_dtype)
-    return centers[leaves], Tree(children, labels, shown, weights, inertias)
+    inertias = data.space.unscale_cost(nodes.scatter[found])
+    return centers[leaves], Tree(children, labels, shown, np.array(weights), inertias)
 
 
 def _leaves(children: np.ndarray) -> list[int]:
