@@ -13,6 +13,8 @@ def faiss_search(given: Input) -> Any:
     """In float32 and without a guarantee, on rows that were converted for free."""
     import faiss
 
+    if hasattr(given.X, "toarray"):
+        raise TypeError("faiss takes no sparse rows")
     index = faiss.IndexFlatL2(given.centers.shape[1])
     index.add(given.centers.astype(np.float32))
     X = np.ascontiguousarray(given.X, np.float32)

@@ -109,10 +109,13 @@ _ALL = tuple(kind for kind in KINDS if kind != "places")
 _LAYOUTS = tuple(kind for kind in _ALL if kind not in ("apart", "duplicates", "sorted", "weights"))
 _TWO_WIDTHS = "groups", "128 columns"
 _VARIED = *_TWO_WIDTHS, "uniform", "k=2", "sparse"
+_SMALL = tuple(kind for kind in _ALL if kind != "k=10,000")
+_RESTARTS = _each(_fit, intelex=True, n_init=10) | {"kentroid": partial(_fit, KENTROID)}
 _PREDICT = _each(_method, "predict", intelex=True) | {"faiss": recipes.faiss_search}
 
 TASKS = [
     Task("fit", _each(_fit, intelex=True), _ALL, gives_centers=True),
+    Task("fit beside ten restarts", _RESTARTS, _SMALL, (300,), gives_centers=True),
     Task("predict", _PREDICT, _LAYOUTS),
     Task("predict", _PREDICT, (*_TWO_WIDTHS, "pandas"), (1,)),
     Task("predict", _PREDICT, _TWO_WIDTHS, (1_000_000,)),

@@ -10,8 +10,8 @@ from .rows import Rows
 from .shard import Sample
 
 _MIN_ROWS = 30_000
-_MAX_COLUMNS = 8
-_MAX_DISTINCT = 1 << 21
+_MAX_COLUMNS = 32
+_MAX_DISTINCT, _MAX_VALUES = 1 << 21, 1 << 23
 _PROBE_ROWS = 2048
 _BLOCK_ROWS = 1 << 20
 
@@ -44,7 +44,7 @@ def _repeats_often(rows: Rows) -> bool:
     pairs = np.arange(_PROBE_ROWS // 2) * (2 * rows.n_rows // _PROBE_ROWS)
     probe = rows.take(np.concatenate([pairs, pairs + 1]))  # in pairs, to notice sorted repeats too
     with np.errstate(all="ignore"):
-        keys = np.sort(np.einsum("ij,j->i", probe, np.pi ** np.arange(rows.n_columns)))
+        keys = np.sort(np.einsum("ij,j->i", probe, np.sin(np.arange(rows.n_columns) + 1)))
     return int(np.count_nonzero(keys[1:] == keys[:-1])) >= _PROBE_ROWS // 100
 
 
@@ -54,7 +54,7 @@ def without_repeats(whole: MemoryShard) -> MemoryShard:
     n, d = rows.n_rows, rows.n_columns
     if n < _MIN_ROWS or d > _MAX_COLUMNS or not _repeats_often(rows):
         return whole
-    capacity = min(n // 3, _MAX_DISTINCT)
+    capacity = min(n // 3, _MAX_DISTINCT, _MAX_VALUES // d)
     table = np.zeros(1 << (2 * capacity).bit_length(), np.uint32)
     distinct, firsts = np.empty((capacity, d), np.uint64), np.empty(capacity, np.intp)
     values, numbers, count = np.empty((BATCH, d)), np.empty(n, np.uint32), 0

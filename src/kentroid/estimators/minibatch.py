@@ -124,7 +124,7 @@ class MiniBatchKMeans(CenterEstimator):
             else:
                 start = fit.start_of(matrix, settings)
                 centers = begin(data, settings, start, self._batching().init_size, rng).centers
-                totals = data.assign(centers)
+                totals = data.assign(centers, once=True)
                 state = Running(centers, np.zeros(len(centers))).absorb(data, totals)
                 stream = Stream.of(data, state, totals.scatter.sum() / totals.weights.sum())
             problem, centers = replace(problem, data=data), data.space.enter(stream.centers)

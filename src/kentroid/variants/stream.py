@@ -31,7 +31,7 @@ class Stream:
     def take_in(self, data: Data, rng: np.random.Generator) -> "Stream":
         state, k = Running(data.space.enter(self.centers), self.weights), len(self.centers)
         usual = (self.usual_distance * data.space.scale) ** 2
-        totals = data.assign(state.centers)
+        totals = data.assign(state.centers, once=True)
         weight = totals.weights.sum()
         drawn = None
         if totals.cost / weight > _SURPRISE * usual or not (state.weights + totals.weights).all():
@@ -40,13 +40,13 @@ class Stream:
             state = state.absorb(data, totals)
         else:
             centers = np.concatenate([state.centers, drawn.points])
-            totals = data.assign(centers)
+            totals = data.assign(centers, once=True)
             state = Running(centers, np.append(state.weights, np.zeros(k + 2))).absorb(data, totals)
             # What fills this batch may well fill many more, and what is rare in it will stay rare.
             expected = state.weights.copy()
             expected[k:] += (totals.weights[k:] / weight) ** 2 * self.weights.sum() / k
             state = Running(*merge_weighted(data, state.centers, state.weights, k, expected))
             state = replace(state, centers=data.space.project(state.centers))
-            totals = data.assign(state.centers)
+            totals = data.assign(state.centers, once=True)
         share = max(weight / state.weights.sum(), 0.1)
         return Stream.of(data, state, usual + share * (totals.cost / weight - usual))
