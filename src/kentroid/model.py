@@ -61,7 +61,7 @@ class Model:
             squares = shard.costs(centers)
             if trimmed and self.cutoff < np.inf:
                 squares[np.sqrt(squares) / space.scale > self.cutoff] = 0
-            return space.unscale_cost(squares)
+            return space.unscale_in_place(squares)
 
         return self._ask(X, threads, device, cost, np.float64(0))
 

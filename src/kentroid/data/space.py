@@ -86,10 +86,13 @@ class Space:
         return self.metric.restore(points / self.scale).astype(dtype, copy=False)
 
     def unscale_cost(self, cost: np.ndarray | float) -> np.ndarray:
+        return self.unscale_in_place(np.multiply(cost, 1.0))
+
+    def unscale_in_place(self, costs: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore", under="ignore"):
-            unscaled = np.multiply(cost, 1 / self.scale)
-            unscaled *= self.metric.cost_of_a_square / self.scale
-            return unscaled
+            costs *= 1 / self.scale
+            costs *= self.metric.cost_of_a_square / self.scale
+        return costs
 
     def project(self, points: np.ndarray, fallback: np.ndarray | None = None) -> np.ndarray:
         """The nearest places where a centre may be. Points that are there stay, to the bit."""
