@@ -28,13 +28,13 @@ def test_example_runs(code):
 
 
 @pytest.mark.parametrize(
-    "session", found(r"```console\n(.*?)```") + found(r"[`\n](kentroid \S+ examples/[^`\n]*)")
+    "transcript", found(r"```console\n(.*?)```") + found(r"[`\n](kentroid \S+ examples/[^`\n]*)")
 )
-def test_commands_print_what_is_shown(kentroid, monkeypatch, tmp_path, session):
+def test_commands_print_what_is_shown(kentroid, monkeypatch, tmp_path, transcript):
     """A line of three dots stands for any lines."""
     monkeypatch.setenv("COLUMNS", "120")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for step in filter(None, re.split(r"(?m)^\$ ", session)):
+    for step in filter(None, re.split(r"(?m)^\$ ", transcript)):
         command, *shown = step.splitlines()
         status, printed, _ = kentroid(*shlex.split(command)[1:])
         pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line) + "\n" for line in shown)
