@@ -31,14 +31,18 @@ def test_example_runs(code):
     "transcript", found(r"```console\n(.*?)```") + found(r"[`\n](kentroid \S+ examples/[^`\n]*)")
 )
 def test_commands_print_what_is_shown(kentroid, monkeypatch, tmp_path, transcript):
-    """A line of three dots stands for any lines."""
+    """A line of three dots stands for any lines. Tables are padded as Rich's version likes."""
+
+    def unpadded(text):
+        return re.sub(r"([ ─])\1+", r"\1", text)
+
     monkeypatch.setenv("COLUMNS", "120")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for step in filter(None, re.split(r"(?m)^\$ ", transcript)):
-        command, *shown = step.splitlines()
+        command, *shown = unpadded(step).splitlines()
         status, printed, _ = kentroid(*shlex.split(command)[1:])
         pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(line) + "\n" for line in shown)
-        assert status == 0 and re.match(pattern, printed), printed
+        assert status == 0 and re.match(pattern, unpadded(printed)), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
