@@ -52,6 +52,7 @@ values = np.random.default_rng(0).random(10**7, np.float32)
 X = np.lib.stride_tricks.sliding_window_view(values, 1024)
 model = kentroid.KMeans.from_centers(X[:8192])
 expected = model.predict(X[:99]).tolist()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts deaf to it.
 threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     model.predict(X)
