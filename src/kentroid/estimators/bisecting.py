@@ -24,8 +24,8 @@ class BisectingKMeans(CenterEstimator):
     init, n_init, max_iter
         As in `KMeans`, for each split. `init` cannot be an array.
     tol : float, default=1e-4
-        A split ends once an iteration lowers its cost by less than a share of
-        50 * tol / n_features ** 0.25. At 0 it runs on all its rows until no label changes.
+        The splits that run together end once an iteration lowers their cost by less than a share
+        of 50 * tol / n_features ** 0.25. At 0 they run on all their rows until no label changes.
     metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
 
     The other parameters, and the attributes beside `tree_`, are those of `KMeans`.

@@ -45,7 +45,7 @@ def _tidy(cells: pl.Series) -> pl.Series:
 def dissect(cells: pl.Series) -> pl.DataFrame:
     """For each cell: is it missing, its unit, and under which decimal marks it is a number."""
     tidy = _tidy(cells)
-    # Finding the parts is ten times as slow as testing a pattern, and most cells are bare figures.
+    # Finding the parts is slower than testing a pattern, and most cells are bare figures.
     is_bare = tidy.str.contains("^-?[0-9](?:[0-9.,]*[0-9])?$")
     parts = tidy.set(is_bare, None).str.extract_groups(_PARTS).struct.unnest()
     before, inner, after = parts.get_columns()
