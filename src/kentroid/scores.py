@@ -52,7 +52,7 @@ def can_go_by_pairs(n_rows: int, k: int) -> bool:
 def silhouettes_by_pairs(rows: Rows, labels: np.ndarray) -> np.ndarray:
     """For dense Euclidean or cosine rows under one labeling. Each pair is measured only once."""
     sizes, d = np.bincount(labels), rows.n_columns
-    padded = -(-sizes // LANES) * LANES
+    padded = round_up(sizes, LANES)
     by_label, n = np.argsort(labels, kind="stable"), int(padded.sum())
     places = np.arange(len(labels)) + np.repeat(np.cumsum(padded - sizes) - (padded - sizes), sizes)
     order, weights = np.zeros(n, np.intp), np.zeros(n)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from ctypes import addressof, c_char
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from ..kernels.reading import Source, source_of
 from .space import Space
 
 _CACHE_LINE = 64
+
+Count = TypeVar("Count", int, np.ndarray)
 
 
 class FarRowsError(ValueError):
@@ -95,7 +97,7 @@ def reject(X: Any, first_row: int) -> NoReturn:
     )
 
 
-def round_up(count: int, multiple: int) -> int:
+def round_up(count: Count, multiple: int) -> Count:
     return -(-count // multiple) * multiple
 
 

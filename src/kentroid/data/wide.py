@@ -26,7 +26,7 @@ def _group_neighbours(centers: np.ndarray, members: int) -> np.ndarray:
             axes = np.add.reduceat(offsets * along[:, None], starts)
             axes /= np.maximum(np.abs(axes).max(axis=1, keepdims=True), 1e-300)
         order = order[np.lexsort([np.einsum("ij,ij->i", offsets, axes[parts]), parts])]
-        middles = starts + -(-(sizes // 2) // members) * members
+        middles = starts + round_up(sizes // 2, members)
         starts = np.union1d(starts, middles[sizes > members])
     return order
 

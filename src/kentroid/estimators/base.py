@@ -108,7 +108,7 @@ class CenterEstimator(
         from .storage import to_saved
 
         check_is_fitted(self)
-        as_centers(self.cluster_centers_, "cluster_centers_")
+        self._checked_centers()
         write_model(path, to_saved(self))
 
     def _hardware(self) -> tuple[int, Any]:
@@ -159,12 +159,15 @@ class CenterEstimator(
         like = np.empty((0, matrix.shape[1])) if frame is None else frame
         validate_data(self, like, reset=reset, skip_check_array=True)
 
+    def _checked_centers(self) -> np.ndarray:
+        return as_dense(as_centers(self.cluster_centers_, "cluster_centers_"))
+
     def _model(self) -> Model:
         """With the centres as they are now: users do set them."""
         fitted = getattr(self, "_fitted", None)
         if fitted and fitted.centers is self.cluster_centers_:
             return fitted
-        centers = as_dense(as_centers(self.cluster_centers_, "cluster_centers_"))
+        centers = self._checked_centers()
         if centers.shape[1] != getattr(self, "n_features_in_", centers.shape[1]):
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
         if fitted:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import fit
-from ..inputs import as_centers, as_dense, as_weights
+from ..inputs import as_weights
 from ..model import Model
 from ..parameters import as_generator, require_integer, require_number
 from ..problem import Problem
@@ -138,10 +138,7 @@ class MiniBatchKMeans(CenterEstimator):
 
     def _current_stream(self) -> Stream:
         """With the centres that a user has set, if any, and else with all their digits."""
-        stream, shown = (
-            self._stream,
-            as_dense(as_centers(self.cluster_centers_, "cluster_centers_")),
-        )
+        stream, shown = self._stream, self._checked_centers()
         if shown.shape != stream.centers.shape:
             raise ValueError(f"cluster_centers_ must keep its shape, {stream.centers.shape}.")
         is_same = np.array_equal(stream.centers.astype(shown.dtype), shown)

@@ -41,8 +41,6 @@ class Store(Protocol):
 
 def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
     """X as a matrix of some store, and any frame that has its columns' names."""
-    if type(X) is np.ndarray:
-        return as_matrix(X), None
     if is_lazy(X):
         from .dask import as_dask_matrix
 
