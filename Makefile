@@ -1,8 +1,10 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
+# For the peers that do not run on 3.15. pyenv needs to be told, because of .python-version.
+OLDER_PYTHON ?= PYENV_VERSION=3.13 python3.13
 
-.PHONY: demo test test-oldest test-gpu bench bench-calls bench-gpu stress
+.PHONY: demo test test-gpu bench bench-calls bench-gpu stress
 
 demo: .venv/demo.installed
 	$(BIN)/python examples/penguins.py
@@ -13,14 +15,6 @@ test: .venv/test.installed
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n logical --maxprocesses 4
 
-# With each dependency at the lowest version that pyproject.toml allows.
-test-oldest:
-	$(PYTHON) -m venv .venv/oldest
-	sed -n 's/^    "\([a-z-]*\)>=\(.*\)",$$/\1==\2/p; s/^dask = .*>=\(.*\)"]$$/dask==\1/p' \
-		pyproject.toml > .venv/oldest/pins.txt
-	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/pins.txt --editable ".[test]"
-	.venv/oldest/bin/pytest -q -n logical --maxprocesses 4
-
 # On a GPU where there is one, and otherwise in Triton's interpreter.
 test-gpu: .venv/test-gpu.installed
 	$(BIN)/pytest -q -n logical --maxprocesses 8 --device cuda tests/test_shards.py tests/gpu
@@ -28,10 +22,10 @@ test-gpu: .venv/test-gpu.installed
 bench-gpu: .venv/bench-gpu.installed
 	$(BIN)/python -m benchmarks.gpu $(ARGS)
 
-bench: .venv/bench.installed
+bench: .venv/bench.installed .venv/older/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-bench-calls: .venv/bench.installed
+bench-calls: .venv/bench.installed .venv/older/installed
 	$(BIN)/python -m benchmarks.calls $(ARGS)
 
 stress: .venv/test.installed
@@ -42,4 +36,9 @@ $(BIN)/python:
 
 .venv/%.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv/older/installed: pyproject.toml | $(BIN)/python
+	$(OLDER_PYTHON) -m venv .venv/older
+	$(BIN)/python -m pip --python .venv/older install --quiet --group bench-older
 	touch $@

@@ -14,6 +14,7 @@ import kentroid
 from . import cases
 from .chart import Results, draw_cost_against_time
 from .contenders import Job
+from .isolation import call_alone, confine_to
 from .measure import Measurement, measure
 from .suites import SUITES, Suite
 
@@ -37,20 +38,20 @@ def _run_case(suite: Suite, case: cases.Case, args: argparse.Namespace) -> dict[
     iterations = suite.iterations
     if iterations is None:
         iterations = kentroid.KMeans(case.k, init=start, tol=0, max_iter=10**4).fit(X).n_iter_
-    job, results = Job(X, case.k, start, iterations, 0, suite.metric), {}
+    job, results = Job(X[:0], case.k, start, iterations, 0, suite.metric), {}
     with tempfile.TemporaryDirectory() as folder:
         joblib.dump(X, path := Path(folder, "rows"))
         for name, contender in suite.contenders.items():
             if args.only and name not in args.only:
                 continue
             row = f"| {case.name}, k={case.k} | {name} |"
-            try:
-                result = results[name] = measure(contender, path, job, args.threads, args.seconds)
-            except Exception as error:  # a missing peer, or one that refuses this shape
-                print(
-                    row, f"failed: {str(error).strip().splitlines()[-1][-70:]} | | | |", flush=True
-                )
+            result = call_alone(name, measure, contender, path, job, args.seconds)
+            if isinstance(result, str):
+                if name.startswith("kentroid"):
+                    raise SystemExit(result)
+                print(row, f"refuses this shape: {result[-70:]} | | | |", flush=True)
                 continue
+            results[name] = result
             first = next(iter(results.values()))
             print(
                 row,
@@ -82,6 +83,7 @@ def _run_suite(suite: Suite, chosen: list[cases.Case], args: argparse.Namespace)
 
 def main() -> None:
     args = _arguments()
+    confine_to(args.threads)
     chosen = list(cases.from_folder(args.folder, args.cases) if args.folder else cases.generated())
     results: Results = {}
     for name in args.suite:

@@ -1,12 +1,9 @@
-"""Times one contender on one case, in a process of its own."""
+"""Times one contender on one case, in the process that calls it."""
 
-import os
 import statistics
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from multiprocessing import get_context
 from pathlib import Path
 
 import joblib
@@ -15,12 +12,10 @@ from scipy.sparse import issparse
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
-from kentroid.kernels.compiler import on_first_compilation
-
 from .contenders import Contender, Job
+from .isolation import compilations
 
 _MAX_RUNS = 15
-_THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
 @dataclass(frozen=True)
@@ -55,14 +50,17 @@ def megabytes(field: str) -> float:
     return int(status.read_text().split(f"{field}:")[1].split()[0]) * 1024 / 1e6
 
 
-def _in_child(contender: Contender, path: Path, job: Job, seconds: float) -> Measurement:
+def measure(contender: Contender, path: Path, job: Job, seconds: float) -> Measurement | str:
+    """Repeat the call on the rows saved at `path` for `seconds`. Or say why it refuses them."""
     warnings.simplefilter("ignore")
     job = replace(job, X=joblib.load(path))
     # Loads, compiles and starts threads, as a second call would find them. A run that still had
     # to compile something is left out below.
-    contender(replace(job, X=job.X[: max(4 * job.k, 5000)], iterations=2))()
-    compiled: list[None] = []
-    on_first_compilation(lambda: compiled.append(None))
+    try:
+        contender(replace(job, X=job.X[: max(4 * job.k, 5000)], iterations=2))()
+    except (ValueError, RuntimeError) as refusal:  # a missing library is an ImportError
+        return str(refusal).strip().splitlines()[-1]
+    compiled = compilations()
     times: list[float] = []
     found = []
     while len(times) < _MAX_RUNS and sum(times) < seconds:
@@ -75,7 +73,7 @@ def _in_child(contender: Contender, path: Path, job: Job, seconds: float) -> Mea
         found.append(np.array(call()))
         times.append(time.perf_counter() - began)
         if compiled:
-            return _in_child(contender, path, job, seconds)
+            return measure(contender, path, job, seconds)
         if len(times) == 1:
             peak = megabytes("VmHWM") - before
     assert all(len(centers) == job.k for centers in found), "the wrong number of centres"
@@ -83,18 +81,3 @@ def _in_child(contender: Contender, path: Path, job: Job, seconds: float) -> Mea
     cost_by_result = {key: cost_of(job, centers) for key, centers in costs.items()}
     cost = statistics.mean(cost_by_result[centers.tobytes()] for centers in found)
     return Measurement(statistics.median(times), cost, peak)
-
-
-def measure(
-    contender: Contender, path: Path, job: Job, threads: int, seconds: float
-) -> Measurement:
-    """Repeat the call on the rows saved at `path` until `seconds` have passed."""
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    cores = sorted(os.sched_getaffinity(0))[:threads] if hasattr(os, "sched_getaffinity") else None
-    with ProcessPoolExecutor(1, get_context("spawn"), _confine, (cores,)) as pool:
-        return pool.submit(_in_child, contender, path, replace(job, X=job.X[:0]), seconds).result()
-
-
-def _confine(cores: list[int] | None) -> None:
-    if cores:  # intelex's thread library heeds affinity, and no variable
-        os.sched_setaffinity(0, cores)

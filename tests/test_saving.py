@@ -14,7 +14,7 @@ from oracle import blobs
 
 from kentroid import BisectingKMeans, Canopy, KMeans, MiniBatchKMeans, cluster_table, load
 
-STORED = Path(__file__).parent / "models"
+STORED = Path(__file__).parent / "stored"
 X = np.r_[blobs(300, 2, 4), [[60, 60]]]
 FRAME = pd.DataFrame({"size": X[:, 0] + 50, "sales": np.exp(X[:, 1] / 3), "kind": X[:, 1] > 0})
 
@@ -110,7 +110,7 @@ def test_a_newer_file_is_refused(tmp_path):
         load(path)
 
 
-@given(st.sampled_from(sorted(STORED.iterdir())), st.randoms(use_true_random=False))
+@given(st.sampled_from(sorted(STORED.glob("*.kentroid"))), st.randoms(use_true_random=False))
 def test_damaged_bytes_are_refused_or_harmless(tmp_path_factory, source, random):
     content, path = bytearray(source.read_bytes()), tmp_path_factory.mktemp("fuzz") / "model"
     at = random.randrange(len(content))

@@ -2,10 +2,9 @@
 
 import argparse
 import json
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
+from ..isolation import call_alone
 from .summary import compare, print_cases, print_summary
 from .timing import cells_for, time_library
 
@@ -23,8 +22,7 @@ def main() -> None:
         known = results.setdefault(library, {})
         names = [name for name, (task, _) in cells.items() if library in task.contenders]
         if names := [name for name in names if library == "kentroid" or name not in known]:
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                known |= pool.submit(time_library, library, names, args.seconds).result()
+            known |= call_alone(library, time_library, library, names, args.seconds)
         if args.record:
             args.record.write_text(json.dumps(results))
     found = [compare(name, *cell, results) for name, cell in cells.items()]

@@ -5,11 +5,13 @@ import statistics
 import sys
 import time
 import warnings
+from importlib import import_module
 from itertools import groupby
 
 import numpy as np
 
 from ..contenders import Job
+from ..isolation import compilations
 from ..measure import cost_of
 from .inputs import Input
 from .tasks import TASKS, Contender, Task
@@ -45,24 +47,23 @@ def _time(contender: Contender, given: Input, gives_centers: bool, seconds: floa
 
 
 def time_library(library: str, names: list[str], seconds: float) -> dict[str, Timing | None]:
-    """None where a peer is missing, or refuses the input."""
-    from kentroid.kernels.compiler import on_first_compilation
-
+    """None where a peer refuses the input."""
+    if library == "kentroid":
+        import_module("kentroid.kernels.compiler")
     warnings.simplefilter("ignore")
     cells, found = cells_for(""), {}
     by_input = sorted(names, key=lambda name: name.split("|")[1:])
     for given, own in groupby(by_input, lambda name: cells[name][1]):
         given = Input(given.kind, given.n_rows)  # its rows are freed with it
         for name in own:
-            task, compiled = cells[name][0], []
-            on_first_compilation(lambda compiled=compiled: compiled.append(True))
+            task, compiled = cells[name][0], compilations()
             args = task.contenders[library], given, task.gives_centers, seconds
             try:
                 _ = given.X, given.weights
                 found[name] = _time(*args)
                 found[name] = _time(*args) if compiled else found[name]
             except Exception as error:
-                if library == "kentroid":
+                if library == "kentroid" or isinstance(error, ImportError):
                     raise
                 print(f"{library} failed on {name}: {error!r:.90}", file=sys.stderr)
                 found[name] = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from .shard import Sample, Shard
 from .space import Space
 from .totals import Totals
 
-T = TypeVar("T")
 _MAX_DENSE_VALUES = 1 << 25
 _SUMMARY_ROWS, _LEAST_SUMMARY_ROWS = 2000, 12  # for each centre
 _SCOUTS = 32  # centres from which half of a summary is drawn by cost
@@ -23,7 +22,7 @@ _SCOUTS = 32  # centres from which half of a summary is drawn by cost
 class Runner(Protocol):
     """The `map` of rows that are not simply in memory."""
 
-    def map(
+    def map[T](
         self,
         shards: Sequence[Any],
         task: Callable[..., T],
@@ -47,7 +46,7 @@ class Data:
     runner: Runner | None = None  # then passes are dear, and subsets are copies
     budget: int = 0  # bytes for such a copy
 
-    def map(
+    def map[T](
         self, task: Callable[..., T], *arguments: Sequence[Any], role: str | None = None
     ) -> list[T]:
         """Call `task(shard, ...)` on each shard, with that shard's item of each argument."""

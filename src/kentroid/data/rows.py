@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from ctypes import addressof, c_char
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from ..kernels.reading import Source, source_of
 from .space import Space
 
 _CACHE_LINE = 64
-
-Count = TypeVar("Count", int, np.ndarray)
 
 
 class FarRowsError(ValueError):
@@ -97,7 +95,7 @@ def reject(X: Any, first_row: int) -> NoReturn:
     )
 
 
-def round_up(count: Count, multiple: int) -> Count:
+def round_up[Count: (int, np.ndarray)](count: Count, multiple: int) -> Count:
     return -(-count // multiple) * multiple
 
 

@@ -24,7 +24,7 @@ class Projection:
     titles: list[str]
 
     @classmethod
-    def of(cls, points: np.ndarray, columns: Sequence[str] | None = None) -> "Projection":
+    def of(cls, points: np.ndarray, columns: Sequence[str] | None = None) -> Projection:
         d = points.shape[1]
         if d <= 2:
             names = [f"column {at + 1}" for at in range(d)] if columns is None else list(columns)

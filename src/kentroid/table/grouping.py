@@ -59,7 +59,7 @@ class Grouping(Assignment):
         )
 
     @cached_property
-    def described(self) -> "Grouping":
+    def described(self) -> Grouping:
         """With only the rows of `table`, and the sizes of all."""
         if not self.table.whole:
             return self

@@ -75,13 +75,13 @@ class TableModel:
         write_model(path, Saved(self.fitted, table=table | {"decimal": self.decimal}))
 
     @classmethod
-    def read(cls, path: PathLike) -> "TableModel":
+    def read(cls, path: PathLike) -> TableModel:
         saved = read_model(path)
         with refusing_damage(path):
             return cls.of(saved)
 
     @classmethod
-    def of(cls, saved: Saved) -> "TableModel":
+    def of(cls, saved: Saved) -> TableModel:
         """An estimator's file has no preparation, so its columns are taken as they are."""
         k, d = saved.model.centers.shape
         given = saved.attributes.get("feature_names_in_")

@@ -53,7 +53,7 @@ class Survey:
     highs: np.ndarray
 
     @classmethod
-    def of(cls, table: Table) -> "Survey":
+    def of(cls, table: Table) -> Survey:
         """A sample's has the range of the whole."""
         numbers, width = table.numbers, table.numbers.shape[1]
         n_missing, (lows, highs) = np.zeros(width, np.intp), np.full((2, width), np.nan)

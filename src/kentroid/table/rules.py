@@ -45,7 +45,7 @@ class RuleFinder:
         self._variables, self._labels, self._sampled = variables, labels, labels[sample]
         self._values = [each.values[sample] for each in variables]
         self._limits = [_round_limits(values) for values in self._values]
-        self._bins: list[Any] = list(map(np.searchsorted, self._limits, self._values))
+        self._bins: list[Any] = list(map(np.searchsorted, self._limits, self._values, strict=True))
 
     def rule_for(self, label: int) -> Rule | None:
         conditions: list[_Condition] = []
@@ -65,7 +65,11 @@ class RuleFinder:
         )
         is_member = self._labels == label
         hits = np.count_nonzero(matches & is_member)
-        shares = np.mean(matches == is_member), hits / is_member.sum(), hits / max(matches.sum(), 1)
+        shares = (
+            np.mean(matches == is_member),
+            hits / is_member.sum(),
+            hits / max(int(matches.sum()), 1),
+        )
         return Rule(" and ".join(self._phrases(conditions)), *map(float, shares))
 
     def _best(

@@ -23,7 +23,7 @@ class Block:
     known: dict[int, np.ndarray] = field(default_factory=dict)  # true numbers among text, or NaN
     originals: list[list[object]] | None = None  # a workbook's own values
 
-    def only(self, kept: np.ndarray) -> "Block":
+    def only(self, kept: np.ndarray) -> Block:
         if kept.all():
             return self
         originals = self.originals and [self.originals[at] for at in np.flatnonzero(kept)]
@@ -60,7 +60,7 @@ class Whole:
     lows: np.ndarray  # by slot
     highs: np.ndarray
     has_gaps: bool
-    read_parts: Callable[[], Iterator["Table"]]
+    read_parts: Callable[[], Iterator[Table]]
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Table:
     def values(self, column: Column) -> np.ndarray:
         return np.ascontiguousarray(self.numbers[:, column.slot], np.float64)
 
-    def only(self, kept: np.ndarray) -> "Table":
+    def only(self, kept: np.ndarray) -> Table:
         places = np.cumsum(kept) - 1
         columns = [
             replace(

@@ -112,7 +112,9 @@ class Assembler:
         if not self._growing:
             names = unique_names(self._source.header or [""] * block.cells.width)
             self._growing = list(
-                map(_Growing, names, _spellings(block.cells, known, names, self._marks))
+                map(
+                    _Growing, names, _spellings(block.cells, known, names, self._marks), strict=True
+                )
             )
         columns, stop = block.cells.get_columns(), start + len(block.rows)
         for at, column in enumerate(self._growing):

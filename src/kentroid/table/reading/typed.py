@@ -27,7 +27,7 @@ class FrameSource:
     given: Any = None  # the user's own frame
 
     @classmethod
-    def of(cls, frame: Any) -> "FrameSource":
+    def of(cls, frame: Any) -> FrameSource:
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
         names = list(frame.columns)
         require_few_columns(len(names))

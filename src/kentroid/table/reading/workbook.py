@@ -65,7 +65,7 @@ def _reporting() -> Iterator[None]:
         yield
     except calamine.PasswordError:
         raise ValueError("The workbook has a password. Save a copy without one.") from None
-    except (KeyboardInterrupt, _Refusal):
+    except KeyboardInterrupt, _Refusal:
         raise
     except BaseException as error:  # the library's panics are no Exception
         raise ValueError(

@@ -81,7 +81,7 @@ def _write_parquet(file: IO[bytes], table: Table, added: Added) -> None:
     def frames(*_: Any) -> Iterator[pl.DataFrame]:
         for block, own in with_added(table, added):
             yield pl.DataFrame(
-                [*map(typed, table.columns, block.cells), *with_free_names(table, own)]
+                [*map(typed, table.columns, block.cells, strict=True), *with_free_names(table, own)]
             )
 
     schema = next(frames()).schema
