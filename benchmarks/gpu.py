@@ -91,8 +91,8 @@ def time_to_reach(X, k, cost):
     """Until a default fit first has centres of at most this cost on all rows."""
     settings, times = Settings(k), []
 
-    def note(n_iter, reached, n_changed):
-        times.append((reached > cost, time.perf_counter() - start))
+    def note(iteration):
+        times.append((iteration.cost > cost, time.perf_counter() - start))
 
     torch.cuda.synchronize()
     start = time.perf_counter()

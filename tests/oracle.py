@@ -1,6 +1,7 @@
 """k-means as the textbook has it, in float64, and the promises as assertions."""
 
 import numpy as np
+import pandas as pd
 from numpy.testing import assert_allclose, assert_array_equal
 
 
@@ -64,3 +65,14 @@ KINDS = {
     ),
     "a line": lambda rng, n, d: rng.random((n, 1)) * rng.normal(size=d),
 }
+
+
+def three_groups(n=120):
+    """A table of three clear groups of equal size, in turn."""
+    rng, group = np.random.default_rng(0), np.arange(n) % 3
+    return pd.DataFrame(
+        {
+            "spend": (np.array([200, 500, 800])[group] + rng.normal(size=n) * 20).round(2),
+            "visits": (np.array([10, 30, 15])[group] + rng.normal(size=n)).round(2),
+        }
+    )

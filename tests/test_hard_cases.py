@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import sklearn.metrics
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import assert_exact, col, same_groups
+from oracle import assert_exact, blobs, col, same_groups
+from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning
 
-from kentroid import KMeans, steps
+from kentroid import KMeans, MiniBatchKMeans, metrics, steps
 
 SIX = np.array([[0, 0], [1, 2], [3, 1], [8, 8], [9, 10], [10, 7]])
 
@@ -138,3 +140,42 @@ def test_predict_takes_another_dtype():
 def test_a_mask_is_not_ignored():
     with pytest.raises(ValueError, match="masked value at row 4, column 1"):
         KMeans(2).fit(np.ma.masked_equal(SIX[:5], 10))
+
+
+def test_a_row_of_zeros_scores_worst_under_cosine():
+    model = KMeans.from_centers([[1, 0]], metric="cosine")
+    assert model.score_samples([[0, 0], [-1, 0], [1, 0]]).tolist() == [-2, -2, 0]
+    assert model.score([[0, 0], [1, 0]]) == 0
+
+
+def test_given_centres_cannot_trim():
+    with pytest.raises(ValueError, match="trim needs a fit"):
+        KMeans.from_centers([[0.0], [1]], trim=0.05)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: MiniBatchKMeans(10**10).partial_fit([[1], [2]]), "limit is 1,048,576"),
+        (lambda: KMeans(2).fit(csr_array((5, 2**30))), "limit is 67,108,864"),
+        (lambda: KMeans(99).fit(csr_array((99, 2**26))), "limit is 1,073,741,824"),
+    ],
+)
+def test_what_would_exhaust_memory_is_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+@pytest.mark.parametrize("params", [{"metric": "cosine"}, {"metric": "haversine"}, {"trim": 0.1}])
+def test_steps_take_a_metric_and_trim(params):
+    X = blobs(200, 2, 3) + 9
+    *_, last = steps(X, 3, X[:3], **params)
+    model = KMeans(3, init=X[:3], tol=0, **params).fit(X)
+    assert (last.labels == model.labels_).all() and last.inertia == pytest.approx(model.inertia_)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_silhouettes_by_metrics_that_estimate_their_scale(metric):
+    X, labels = blobs(900, 3, 3) * [1, 9, 99], np.arange(900) % 3
+    expected = sklearn.metrics.silhouette_score(X, labels, metric=metric)
+    assert metrics.silhouette_score(X, labels, metric=metric) == pytest.approx(expected)

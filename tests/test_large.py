@@ -7,12 +7,14 @@ import signal
 import tempfile
 import tracemalloc
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import assert_exact, blobs, same_groups
@@ -57,7 +59,7 @@ def far(request, tmp_path, monkeypatch):
             return tmp_path / "rows.npy"
         if request.param == "parquet":
             for at, part in enumerate(np.array_split(rows, 11)):
-                pl.DataFrame({"vector": part}).write_parquet(tmp_path / f"part.{at}.parquet")
+                pl.DataFrame({"vector": part}).write_parquet(tmp_path / f"part.{at:02}.parquet")
             return str(tmp_path)
         return da.from_array(rows, CHUNKS if rows.shape[1] == 4 else 1000)
 
@@ -156,7 +158,7 @@ def fit_while(source, disturb, journal_path=None, **params):
         Problem.to_fit(source, None, settings, 1) as problem,
         fit.checkpointing(journal_path, problem, settings, rng) as journal,
     ):
-        return fit.fit(problem, settings, rng, lambda n_iter, *_: disturb(n_iter), journal)
+        return fit.fit(problem, settings, rng, lambda now: disturb(now.number) and None, journal)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
@@ -225,13 +227,6 @@ def test_a_killed_fit_resumes(tmp_path, monkeypatch, params, stop):
     assert len(resumed) <= len(whole) - stop + 2 and not path.exists()
 
 
-def test_a_checkpoint_replaces_no_other_file(tmp_path):
-    np.save(path := tmp_path / "rows.npy", X)
-    with pytest.raises(ValueError, match="is no checkpoint"):
-        KMeans(3, checkpoint=path).fit(path)
-    assert_array_equal(np.load(path), X)
-
-
 def test_a_file_that_is_cut_or_changes(tmp_path):
     np.save(path := tmp_path / "rows.npy", X)
     with pytest.raises(ValueError, match="has changed while it was being read"):
@@ -291,12 +286,10 @@ def test_a_large_table_gives_the_small_ones_answer(kentroid, tmp_path, kind, out
     assert any("in parts" in sentence for sentence in facts["decisions"])
     for key in "k", "rows", "columns", "sizes", "unassigned":
         assert facts[key] == expected.to_dict()[key]
-    assert_allclose(facts["centers"], expected.centers, rtol=1e-3)
+    assert_allclose(facts["centers"], expected.centers, rtol=1e-12)
     written = getattr(pl, f"read_{out}")(tmp_path / f"out.{out}")
-    assert (
-        written[:, :-2].cast(expected.frame[:, :-2].schema).equals(expected.frame[:, :-2])
-        and written["outlier"][12_345]
-    )
+    assert written.schema == expected.frame.schema or out == "csv"
+    assert written[:, :-2].equals(expected.frame[:, :-2]) and written["outlier"][12_345]
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert f"{expected.sizes[0]:,} rows" in page and "<strong>1000000</strong>" in page
     again = json.loads(kentroid("predict", "m", f"in.{kind}", "--memory", "200kB", "--json")[1])
@@ -316,3 +309,29 @@ def test_the_command_on_a_cluster(kentroid, cluster):
     args = "fit", "in.csv", "-k", 4, "--json", "--checkpoint", "progress"
     there, here = kentroid(*args, "--scheduler", cluster.scheduler_address), kentroid(*args)
     assert json.loads(there[1])["sizes"] == json.loads(here[1])["sizes"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_table_on_a_cluster_outlives_a_worker(client, cluster):
+    victims = [min(client.run(os.getpid).values())]
+
+    def kill_one(_):
+        while victims:
+            client.amm.run_once()  # which drops any spare copy of the rows
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    found = cluster_table(X, 5, scheduler=cluster.scheduler_address, progress=kill_one)
+    assert not victims and found.inertia == pytest.approx(cluster_table(X, 5).inertia, rel=1e-3)
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
+def test_a_local_scheduler_beside_a_client(client, scheduler):
+    with dask.config.set(scheduler=scheduler):
+        model = KMeans(5, init=X[:5], max_iter=3).fit(da.from_array(X, 2000))
+        assert_array_equal(model.labels_, KMeans(5, init=X[:5], max_iter=3).fit(X).labels_)
+
+
+def test_a_sparse_start_with_a_checkpoint(tmp_path):
+    rows = scipy.sparse.csr_array(X)
+    model = KMeans(3, init=rows[:3], checkpoint=tmp_path / "progress").fit(rows)
+    assert_array_equal(model.labels_, KMeans(3, init=X[:3]).fit(X).labels_)

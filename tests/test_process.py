@@ -3,6 +3,9 @@
 import ast
 import json
 import os
+import threading
+import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 import kentroid
 from kentroid import KMeans
-from kentroid.threads import count_threads
+from kentroid.threads import count_threads, for_each
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 PACKAGE = Path(kentroid.__file__).parent
@@ -93,15 +96,40 @@ def test_compiles_once_and_says_so(python, tmp_path):
     assert json.loads(second.stdout)["sizes"] == [2, 2]
 
 
-def test_runs_where_no_folder_is_writable(python):
+def test_a_cache_that_cannot_be_written(python, tmp_path):
     script = """
-import tempfile
+import sys, tempfile
 def refuse(*args, **kwargs): raise PermissionError
-tempfile.TemporaryFile = refuse  # how Numba probes a folder; root could write to any
-import kentroid
+if sys.argv[1] == "read-only":
+    tempfile.TemporaryFile = refuse  # how Numba probes a folder; root could write to any
+import kentroid, kentroid.kernels.compiler as compiler
+compiler.on_first_compilation(lambda: print("compiling"))
 print(kentroid.KMeans.from_centers([[0.0], [9]]).transform([[8.0]]).tolist())
 """
-    assert python("-c", script).stdout == "[[8.0, 1.0]]\n"
+    cold, _, warm = (
+        python("-c", script, mode, NUMBA_CACHE_DIR=str(tmp_path))
+        for mode in ("read-only", "writable", "read-only")
+    )
+    assert cold.stdout == "compiling\n[[8.0, 1.0]]\n" and cold.stderr.count("cannot keep") == 1
+    assert (warm.stdout, warm.stderr) == ("[[8.0, 1.0]]\n", "")
+
+
+def test_no_item_is_dropped_when_the_caller_finishes_first():
+    """The helper is held up just after it has taken the first item."""
+    done, has_taken, caller = [], threading.Event(), threading.current_thread()
+
+    class Items(Sequence):
+        def __len__(self):
+            return 3
+
+        def __getitem__(self, at):
+            if threading.current_thread() is not caller and not has_taken.is_set():
+                has_taken.set()
+                time.sleep(0.1)
+            return range(3)[at]
+
+    for_each(lambda item: (has_taken.wait(1), done.append(item)), Items(), 2)
+    assert sorted(done) == [0, 1, 2]
 
 
 def test_heavy_libraries_load_only_on_use(python):

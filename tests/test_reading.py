@@ -8,9 +8,12 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from odf import opendocument
+from odf import table as odf
 
 from kentroid import cluster_table
 from kentroid.table.reading import Reading, read_table, text, workbook
@@ -261,3 +264,49 @@ def test_any_damage(tmp_path_factory, kind, random):
         at = random.randrange(len(content))
         content[at : at + random.choice([0, 1, 1, 9])] = random.randbytes(1)
     gives_a_result_or_a_message(tmp_path_factory.mktemp("fuzz"), bytes(content))
+
+
+def saved_as(kind, stray=False, hidden=False, n_sheets=1):
+    """ROWS, with row 3 and column B hidden, or with a stray cell far away."""
+    if kind == "xls":
+        sheet = (made := xlwt.Workbook()).add_sheet("a")
+        for (row, column), cell in np.ndenumerate(np.array(ROWS, object)):
+            sheet.write(row, column, cell)
+        sheet.row(2).hidden = sheet.col(1).hidden = hidden
+        return saved(made.save)
+    if kind == "ods":
+        made = opendocument.load(io.BytesIO(BINARY["ods"]))
+        (sheet,) = made.getElementsByType(odf.Table)
+        if hidden:
+            sheet.getElementsByType(odf.TableRow)[2].setAttribute("visibility", "filter")
+            for visibility in "collapse", "visible":
+                sheet.insertBefore(odf.TableColumn(visibility=visibility), sheet.firstChild)
+        if stray:
+            sheet.addElement(odf.TableRow(numberrowsrepeated=1_048_570))
+            sheet.addElement(last := odf.TableRow())
+            last.addElement(odf.TableCell(numbercolumnsrepeated=27))
+            last.addElement(odf.TableCell(valuetype="float", value=1))
+        return saved(made.write)
+    made = openpyxl.load_workbook(io.BytesIO(book(**dict.fromkeys("abcdefgh"[:n_sheets], ROWS))))
+    for sheet in made:
+        sheet.row_dimensions[3].hidden = sheet.column_dimensions["B"].hidden = hidden
+        sheet["XFD1048576"].number_format = "0.0"  # a style alone is no cell
+        sheet["AB1048576"] = 1 if stray else None
+    return saved(made.save)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xls", "ods"])
+def test_what_a_sheet_hides_is_read_and_named(read, kind):
+    table = read(saved_as(kind, hidden=True))
+    assert_array_equal(table.numbers, NUMBERS)
+    assert [each for each in table.decisions if "hidden" in each] == [
+        "Read 1 hidden row too: row 3.",
+        "Read 1 hidden column too: 'height' (--ignore).",
+    ]
+    assert "hidden" not in str(read(saved_as(kind)).decisions)
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "ods"])
+def test_a_far_stray_cell_is_named(read, kind):
+    with pytest.raises(ValueError, match="reaches to cell AB1048576, far beyond its data"):
+        read(saved_as(kind, stray=True, n_sheets=8))

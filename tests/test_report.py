@@ -2,8 +2,10 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,8 +28,9 @@ def test_groups_are_described_in_the_files_terms():
     result = cluster_table(penguins, 3)
     portrait, members = Description(result).portraits()[1], penguins[result.labels == 1]
     mass = portrait.typical[-1]
-    assert (mass.value, mass.overall) == (f"{members['body_mass_g'].median():.0f}", "4050")
-    assert portrait.mixes[0] == ("species", [("Gentoo", 1, 123 / 342)])
+    assert mass.mean == f"{members['body_mass_g'].mean():.0f}"
+    assert (mass.median, mass.overall) == (f"{members['body_mass_g'].median():.0f}", "4202")
+    assert portrait.mixes[0] == ("species", [("Gentoo", 1, 124 / 344)])
     row, *cells = portrait.examples[0]
     assert float(cells[0]) == members.loc[int(row) - 1, "bill_length_mm"]
 
@@ -65,7 +68,7 @@ def test_a_large_report_is_small_and_offline(tmp_path):
     cluster_table(frame, 90, effort="fast", k_max=3).report(tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert len(page.encode()) < 2_000_000
-    assert not re.search(r"https?:|<script|@import", page)
+    assert not re.search(r"https?:|<script|@import|\bsrc=|href=\"(?!#|data:,)|url\([^#]", page)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +85,17 @@ def test_a_large_report_is_small_and_offline(tmp_path):
 )
 def test_odd_tables_get_a_report(rows, options):
     result = cluster_table(pd.DataFrame(rows), **options)
-    assert result._repr_html_().count('class="card"') == result.k
+    page = result._repr_html_()
+    shown = re.findall(r"Group (\d+): (.*?)</h3>\s*<p class=\"quiet\">(\d+) row", page)
+    assert shown == [(str(at), name, str(result.sizes[at])) for at, name in enumerate(result.names)]
+    assert page.count("<figure><svg") >= 3 and not re.search(r"\b(nan|inf|None)\b", page)
+
+
+def test_reports_from_several_threads(tmp_path):
+    before, result = dict(matplotlib.rcParams), cluster_table(np.exp(blobs(200, 2, 3)), 3)
+    with ThreadPoolExecutor(4) as pool:
+        pages = set(pool.map(lambda _: result._repr_html_(), range(8)))
+    assert pages == {result._repr_html_()} and dict(matplotlib.rcParams) == before
 
 
 def test_the_report_in_a_browser(browser, tmp_path):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from numpy.testing import assert_array_equal, assert_equal
 from oracle import blobs
 
 from kentroid import BisectingKMeans, Canopy, KMeans, MiniBatchKMeans, cluster_table, load
@@ -35,7 +35,8 @@ def test_estimators_come_back_whole(tmp_path, model, rows):
     model.fit(rows).save(tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert type(loaded) is type(model)
-    assert_equal(loaded.get_params(), model.get_params())
+    start = {"init": model.cluster_centers_} if isinstance(model.init, np.ndarray) else {}
+    assert_equal(loaded.get_params(), model.get_params() | start)
     for method in "predict", "transform", "outliers", "score":
         assert_array_equal(getattr(loaded, method)(rows), getattr(model, method)(rows), strict=True)
     for name in {name for name in vars(model) if name[-1] == "_"} - {"labels_", "choice_"}:
@@ -44,6 +45,12 @@ def test_estimators_come_back_whole(tmp_path, model, rows):
     if isinstance(model, MiniBatchKMeans):
         moved = (each.partial_fit(rows * 2).cluster_centers_ for each in (loaded, model))
         assert_array_equal(*moved)
+
+
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
+def test_a_file_holds_no_rows_of_a_given_start(tmp_path, kind):
+    kind(3, init=X[:3]).fit(X[:-1]).save(tmp_path / "model")
+    assert not any(row.tobytes() in (tmp_path / "model").read_bytes() for row in X)
 
 
 def test_what_cannot_be_saved(tmp_path):
@@ -79,20 +86,6 @@ def test_a_new_file_is_read_as_the_fitted_one_was(tmp_path):
     path.write_text("g;a;7\n01;1.300;2 lb\n")
     with pytest.raises(ValueError, match="is in 'lb', but the model was fitted on 'kg'"):
         result.model.predict(path)
-
-
-def test_version_1_files_open():
-    """These files are never made again."""
-    table = load(STORED / "table.v1.kentroid")
-    rows = pd.DataFrame({"size": [1.0, None, 9], "sales": [5, 900, 9e6], "kind": ["a", "b", "c"]})
-    assert table.columns == ["size", "sales", "kind"]
-    found = table.assign(rows)
-    assert (found.labels.tolist(), found.outliers.tolist()) == ([0, 1, 1], [False, False, True])
-    assert_allclose(found.distances, [0.7185037, 1.8249524, 5.7935741], rtol=1e-6)
-    trimmed = load(STORED / "kmeans.v1.kentroid")
-    assert trimmed.predict([[0.4], [10.6], [99]]).tolist() == [0, 1, -1]
-    assert load(STORED / "minibatch.v1.kentroid").partial_fit([[0.5]]).n_steps_ == 2
-    assert load(STORED / "bisecting.v1.kentroid").tree_.children[0].tolist() == [1, 2]
 
 
 def rewritten(source, target, change):

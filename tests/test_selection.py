@@ -121,14 +121,18 @@ def test_large_data_is_swept_on_a_summary_and_fitted_whole():
     assert choice.scores["cost"][5] == pytest.approx(choice.model.inertia_, rel=0.05)
 
 
-def test_weights_are_repeats():
+def test_weights_shape_the_groups_but_add_no_evidence():
     X, truth = groups(4)
     weights = np.where(truth == 3, 0, 1 + np.arange(len(X)) % 3)
-    weighted = choose_k(X, k_max=3, sample_weight=weights, random_state=0)
+    weighted, heavy = (
+        choose_k(X, k_max=3, sample_weight=weights * n, random_state=0) for n in (1, 512)
+    )
     repeated = choose_k(np.repeat(X, weights, axis=0), k_max=3, random_state=0)
     assert weighted.k == repeated.k == 3
-    for name in "cost", "bic", "silhouette", "calinski-harabasz", "davies-bouldin":
+    for name in "cost", "davies-bouldin":
         assert weighted.scores[name][2] == pytest.approx(repeated.scores[name][2])
+    for name in "groups", "bic", "silhouette", "calinski-harabasz":
+        assert weighted.scores[name][2] == pytest.approx(heavy.scores[name][2])
     assert choose_k(X, sample_weight=weights / 1e6, random_state=0).k == 3
 
 
@@ -175,3 +179,11 @@ def test_the_result_reads_well_and_is_repeatable():
 def test_bad_requests(params, message):
     with pytest.raises(ValueError, match=message):
         choose_k(blobs(20, 2, 2), **params)
+
+
+@pytest.mark.parametrize("shape", [(1000, 300), (200, 1000), (1000, 2)])
+def test_g_means_in_many_columns(shape):
+    X = np.random.default_rng(0).normal(size=shape)
+    assert choose_k(X, k_max=6, method="g-means", random_state=0).k == 1
+    X[::2] += 16 / shape[1] ** 0.5
+    assert choose_k(X, k_max=6, method="g-means", random_state=0).k == 2

@@ -34,11 +34,18 @@ def global_dtype(request):
     return request.param
 
 
+SUITES, TAKEN = {}, {}
 with mock.patch.multiple("sklearn.cluster", **{name: getattr(kentroid, name) for name in NAMES}):
-    for suite in "test_k_means", "test_bisect_k_means":
-        module = importlib.import_module(f"sklearn.cluster.tests.{suite}")
-        assert module.__dict__.get("KMeans", kentroid.KMeans) is kentroid.KMeans
-        for name, test in vars(module).items():
+    for suite in "k_means", "bisect_k_means":
+        SUITES[suite] = vars(importlib.import_module(f"sklearn.cluster.tests.test_{suite}"))
+        for name, test in SUITES[suite].items():
             is_public = name.startswith("test_") and not PRIVATE.search(inspect.getsource(test))
             if is_public and name not in DIFFERENT:
-                globals()[name] = test
+                TAKEN[f"{name}_of_{suite}"] = test  # the two have names in common
+globals().update(TAKEN)
+
+
+def test_the_suites_run_on_our_classes():
+    used = {name: suite[name] for suite in SUITES.values() for name in NAMES if name in suite}
+    assert used == {name: getattr(kentroid, name) for name in NAMES}
+    assert DIFFERENT.keys() <= SUITES["k_means"].keys() and len(TAKEN) >= 40

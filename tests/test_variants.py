@@ -117,3 +117,37 @@ def test_each_split_is_of_the_largest_leaf_and_shares_out_its_rows(field, params
         assert tree.weights[halves].sum() == tree.weights[parent] > tree.weights[halves].max()
         assert tree.inertias[halves].sum() < tree.inertias[parent]
         leaves = leaves - {parent} | set(halves.tolist())
+
+
+GRID = np.array([[x, y] for x in range(5) for y in range(4)]) * 10.0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_new_group_renumbers_no_centre_that_stays(seed):
+    rng = np.random.default_rng(seed)
+    model = MiniBatchKMeans(8, random_state=seed)
+    before = model.partial_fit(
+        GRID[rng.integers(7, size=700)] + rng.normal(size=(700, 2))
+    ).cluster_centers_
+    after = model.partial_fit(rng.normal(size=(100, 2)) + 200).cluster_centers_
+    assert np.sort(np.linalg.norm(after - before, axis=1) > 3).tolist() == [False] * 7 + [True]
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stream_keeps_a_given_start(seed, is_sorted):
+    rng = np.random.default_rng(seed)
+    groups, model = (
+        rng.choice(20, 1000, p=rng.dirichlet(np.ones(20))),
+        MiniBatchKMeans(20, init=GRID),
+    )
+    for batch in np.split(np.sort(groups) if is_sorted else groups, 20):
+        model.partial_fit(GRID[batch] + rng.normal(size=(50, 2)))
+        assert np.linalg.norm(model.cluster_centers_ - GRID, axis=1).max() < 4
+
+
+def test_a_given_start_still_makes_room_for_a_new_group():
+    rng = np.random.default_rng(0)
+    model = MiniBatchKMeans(3, init=[[0, 0], [1, 0], [20, 0]]).partial_fit(rng.normal(size=(99, 2)))
+    centers = model.partial_fit(rng.normal(size=(99, 2)) + 200).cluster_centers_
+    assert centers[2].tolist() == [20, 0] and abs(centers - 200).sum(axis=1).min() < 1

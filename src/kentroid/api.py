@@ -8,12 +8,13 @@ import numpy as np
 
 from . import fit
 from .files import PathLike
-from .inputs import as_dense, as_matrix, as_weights
+from .inputs import as_dense, as_weights, is_lazy
 from .parameters import as_generator, require_integer
 from .problem import Problem, Settings
 from .saving import read_model, refusing_damage
 from .seeding.plusplus import plusplus_rows
 from .selection import Choice
+from .stores.opening import open_rows
 from .threads import count_threads
 
 
@@ -49,14 +50,16 @@ def steps(
     *,
     sample_weight: Any = None,
     max_iter: int = 300,
+    metric: Any = "euclidean",
+    trim: float = 0.0,
 ) -> Iterator[fit.Step]:
     """Yield each Lloyd iteration, up to and including the one that changes no label.
 
     A step has `labels`, the `centers` computed from them, their `inertia`, `n_changed`, and the
     centres at its `start`. The parameters are those of `KMeans`.
     """
-    X = as_matrix(X, gpu=True)
-    settings = Settings(k, init, max_iter=max_iter, tol=0)
+    X = _matrix(X)
+    settings = Settings(k, init, max_iter=max_iter, tol=0, metric=metric, trim=trim)
     return fit.iterate(_problem(X, sample_weight, settings), settings, as_generator(random_state))
 
 
@@ -74,7 +77,7 @@ def kmeans_plusplus(
     Each centre is the best of `n_local_trials` draws, by default 2 + ln(n_clusters).
     `x_squared_norms` is accepted as in scikit-learn, and not needed.
     """
-    X = as_matrix(X, gpu=True)
+    X = _matrix(X)
     if n_local_trials is not None:
         require_integer("n_local_trials", n_local_trials, 1)
     if x_squared_norms is not None and len(x_squared_norms) != X.shape[0]:
@@ -98,6 +101,11 @@ def load(path: PathLike) -> Any:
         from .estimators.storage import from_saved
 
         return from_saved(saved)
+
+
+def _matrix(X: Any) -> Any:
+    matrix = open_rows(X).matrix
+    return as_dense(matrix) if is_lazy(matrix) else matrix
 
 
 def _problem(X: Any, sample_weight: Any, settings: Settings) -> Problem:

@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from .data import Data, Totals
-from .files import PathLike, replacing, require_writable
+from .files import PathLike, replacing
+from .inputs import as_centers, as_dense
 from .lloyd import Position, Run
 
 _FORMAT = "kentroid checkpoint 1"
@@ -28,7 +30,6 @@ class Checkpoint:
 
     def __init__(self, path: PathLike, data: Data, settings: Any, rng: np.random.Generator) -> None:
         """`settings` is all that the result depends on, beside the data. It sets `rng`'s state."""
-        require_writable(path)
         self.data, self._path, self._n_begun, self._due = data, Path(path), 0, 0.0
         self._done: list[Run] = []
         self._position: Position | None = None
@@ -52,12 +53,17 @@ class Checkpoint:
         else:
             self._write()
 
-    def recall(self) -> Run | Position | None:
+    def recall(self, k: int) -> Run | Position | None:
         self._n_begun += 1
+        state: Run | Position | None
         if self._n_begun <= len(self._done):
-            return self._done[self._n_begun - 1]
-        position, self._position = self._position, None
-        return position
+            state = self._done[self._n_begun - 1]
+        else:
+            state, self._position = self._position, None
+        if state and len(state.centers) != k:  # another release chose or searched otherwise
+            del self._done[self._n_begun - 1 :]
+            state = self._position = None
+        return state
 
     def note(self, state: Run | Position) -> None:
         if isinstance(state, Run):
@@ -85,7 +91,7 @@ class Checkpoint:
 
     def _read(self) -> None:
         try:
-            with np.load(self._path) as file:
+            with self._path.open("rb") as stored, NpzFile(stored) as file:
                 arrays = {name: file[name] for name in file.files}
             facts, sums = {name: str(arrays[name]) for name in self._facts}, arrays["sums"]
             generator = json.loads(str(arrays["generator"]))
@@ -97,7 +103,8 @@ class Checkpoint:
             facts = {}
         if facts.get("format") != _FORMAT:
             raise ValueError(
-                f"{self._path} is damaged, or is no checkpoint. Remove it, or name another file."
+                f"{self._path} is damaged, or is no checkpoint, and has been left as it is. "
+                "Name another file."
             )
         is_same = facts["rows"] == self._facts["rows"] and np.allclose(sums, self._sums, 0, 1e-12)
         if not is_same or facts["settings"] != self._facts["settings"]:
@@ -126,6 +133,10 @@ def _digest(value: Any) -> str:
     def plain(other: Any) -> Any:
         if callable(other):
             return getattr(other, "__qualname__", type(other).__qualname__)
-        return vars(other) if hasattr(other, "__dataclass_fields__") else np.asarray(other).tolist()
+        if hasattr(other, "__dataclass_fields__"):
+            return vars(other)
+        return (
+            as_dense(as_centers(other, "init")) if np.ndim(other) else np.asarray(other)
+        ).tolist()
 
     return hashlib.sha256(json.dumps(value, default=plain).encode()).hexdigest()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,25 @@ from .search.inliers import rough_inliers
 from .seeding import STARTS, Canopy, Start
 from .selection import Choice, choose
 
-Progress = Callable[[int, float, int], None]  # iterations so far, the cost, rows that moved
+
+@dataclass(frozen=True)
+class Iteration:
+    """What an observer learns after each iteration, those of the search included."""
+
+    number: int
+    cost: float
+    n_changed: int
+    centers: Callable[[], np.ndarray] | None  # in users' units; None unless there are k of them
+
+
+type Progress = Callable[[Iteration], bool | None]  # True ends the fit with those centres
+
+
+class Stopped(Exception):
+    """An observer has ended the fit at these centres."""
+
+    def __init__(self, centers: np.ndarray, n_iter: int) -> None:
+        self.centers, self.n_iter = centers, n_iter
 
 
 @dataclass(frozen=True)
@@ -68,7 +87,10 @@ def fit(
     progress: Progress | None = None,
     journal: lloyd.Journal | None = None,
 ) -> Result:
-    run = _best_run(problem, settings, rng, progress, journal)
+    try:
+        run = _best_run(problem, settings, rng, progress, journal)
+    except Stopped as stop:
+        return finish(problem, stop.centers, stop.n_iter, converged=False)
     return finish(problem, run.centers, run.n_iter, run.converged)
 
 
@@ -81,7 +103,7 @@ def _best_run(
 ) -> lloyd.Run:
     data, k, start = problem.data, int(settings.n_clusters), start_of(problem.X, settings)
     rule = lloyd.Rule(
-        settings.max_iter, settings.tol, watch=watcher(data, progress), journal=journal
+        settings.max_iter, settings.tol, watch=watcher(data, progress, k), journal=journal
     )
     effort = EFFORTS.get(settings.effort, EFFORTS["balanced"])
     best = None
@@ -116,7 +138,10 @@ def fit_any_k(
     if settings.has_given_centers:
         raise ValueError("init cannot be an array while the number of clusters is to be chosen.")
     choice, centers = choose(data, k_min, k_max, method, rng)
-    run = _best_run(problem, replace(settings, n_clusters=choice.k), rng, progress, journal)
+    try:
+        run = _best_run(problem, replace(settings, n_clusters=choice.k), rng, progress, journal)
+    except Stopped as stop:
+        return choice, finish(problem, stop.centers, stop.n_iter, converged=False)
     # Where passes are dear, the sweep's centres get a run only if they are already the better.
     if not data.runner or lloyd.assign(data, centers)[1].scatter.sum() < run.cost:
         rule = lloyd.Rule(settings.max_iter, settings.tol, journal=journal)
@@ -207,14 +232,19 @@ def _restore_lone_places(problem: Problem, shown: np.ndarray, totals: Totals) ->
     return problem.data.assign(problem.data.space.enter(shown)) if len(members) else totals
 
 
-def watcher(data: Data, progress: Progress | None) -> lloyd.Watcher | None:
+def watcher(data: Data, progress: Progress | None, k: int | None) -> lloyd.Watcher | None:
+    """`k` is None where no iteration's centres could serve as the result."""
     if progress is None:
         return None
-    n_iter = 0
+    numbers = count(1)
 
-    def watch(totals: Totals) -> None:
-        nonlocal n_iter
-        n_iter += 1
-        progress(n_iter, float(data.space.unscale_cost(totals.cost)), totals.n_changed)
+    def watch(totals: Totals, centers: np.ndarray) -> None:
+        def shown() -> np.ndarray:
+            return as_dense(data.space.leave(centers, data.center_dtype))
+
+        cost, is_usable = float(data.space.unscale_cost(totals.cost)), len(centers) == k
+        iteration = Iteration(next(numbers), cost, totals.n_changed, shown if is_usable else None)
+        if progress(iteration) and is_usable:
+            raise Stopped(centers, iteration.number)
 
     return watch

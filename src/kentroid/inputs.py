@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+MAX_SPARSE_COLUMNS = 1 << 26  # half a gigabyte for each copy of one centre
 _BLOCK_VALUES = 1 << 20
 _READABLE = "?efd" + np.typecodes["AllInteger"]  # wider floats have no reader
 
@@ -137,10 +138,15 @@ def _as_csr(X: Any, name: str) -> Any:
     """Float values without zeros or repeats, in rising columns."""
     from scipy.sparse import csr_array
 
-    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf" or X.shape[1] >= 2**31:
+    if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         raise ValueError(
-            f"{name} must be a matrix of real numbers with rows, and from 1 to 2**31 - 1 columns. "
+            f"{name} must be a matrix of real numbers with rows and columns. "
             f"It has shape {X.shape} and dtype {X.dtype}."
+        )
+    if X.shape[1] > MAX_SPARSE_COLUMNS:
+        raise ValueError(
+            f"{name} has {X.shape[1]:,} columns, and the limit is {MAX_SPARSE_COLUMNS:,}, because "
+            "centres are dense. Drop the empty columns, or hash to fewer."
         )
     matrix = csr_array(X if X.dtype in (np.float32, np.float64) else X.astype(np.float64))
     matrix.check_format(full_check=True)  # the kernels trust its indices

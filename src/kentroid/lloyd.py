@@ -11,7 +11,7 @@ from .data import Data, Totals
 
 _PATIENCE = 10
 
-Watcher = Callable[[Totals], None]
+type Watcher = Callable[[Totals, np.ndarray], None]  # gets the centres that were reached too
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Journal(Protocol):
 
     data: Data
 
-    def recall(self) -> "Run | Position | None":
-        """How far the run that begins now has come before."""
+    def recall(self, k: int) -> "Run | Position | None":
+        """How far the run of k centres that begins now has come before."""
 
     def note(self, state: "Run | Position") -> None: ...
 
@@ -102,7 +102,7 @@ def iterations(
             variance = cost / totals.weights.sum() / data.n_columns
             converged = bool(totals.shifts.sum() <= rule.tol * variance)
         if rule.watch:
-            rule.watch(totals)
+            rule.watch(totals, totals.means)
         if data.space.metric.function:  # the means may cost more, so only tried centres count
             yield Run(totals, centers, totals.cost, n_iter, converged, centers)
         else:
@@ -116,7 +116,7 @@ def iterations(
 
 def run(data: Data, centers: np.ndarray, rule: Rule) -> Run:
     journal = rule.journal if rule.journal and rule.journal.data is data else None
-    start = (journal and journal.recall()) or Position(centers)
+    start = (journal and journal.recall(len(centers))) or Position(centers)
     if isinstance(start, Run):
         return start
     if data.space.metric.function:

@@ -1,5 +1,7 @@
 """Fewer centres, by Ward's rule: merging two clusters costs Wa Wb / (Wa + Wb) |a - b|^2."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from . import threads
@@ -11,6 +13,12 @@ from .kernels.partners import find_partners
 from .kernels.simd import LANES
 
 _HOST_WORK = 1 << 21  # multiplications that take about as long as a call to the GPU
+
+
+class Merged(NamedTuple):
+    centers: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray  # for each centre that was given, the one that it went into
 
 
 def best_partners(data: Data, centers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -36,7 +44,7 @@ def are_apart(merging_costs: np.ndarray, scatter: np.ndarray) -> bool:
 def merge_down(
     data: Data, centers: np.ndarray, weights: np.ndarray, k: int, noise: np.ndarray | None = None
 ) -> np.ndarray:
-    return merge_weighted(data, centers, weights, k, weights, noise)[0]
+    return merge_weighted(data, centers, weights, k, weights, noise, lookahead=3).centers
 
 
 def merge_weighted(
@@ -46,20 +54,23 @@ def merge_weighted(
     k: int,
     importance: np.ndarray,
     noise: np.ndarray | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Merge cheap pairs, many in each round, until k are left. Give those and their weights.
+    lookahead: int = 1,
+) -> Merged:
+    """Merge cheap pairs, many in each round, until k are left.
 
     Costs are reckoned with `importance` for weight, and multiplied by any `noise`. The earlier of
-    two centres keeps its place.
+    two centres keeps its place. A round looks at `lookahead` clusters for each merge that is still
+    due. At 1, it makes no merge that Ward's method would leave out; more takes fewer rounds.
     """
     centers, masses = centers.copy(), np.column_stack([weights, importance])
+    groups = np.arange(len(centers))
     while len(centers) > k:
         partners, costs = best_partners(data, centers, masses[:, 1])
         order = np.argsort(costs if noise is None else costs * noise[: len(costs)], kind="stable")
         surplus = len(centers) - k
         touched: set[int] = set()
         pairs: list[list[int]] = []
-        for one in order[: min(3 * surplus, len(centers) // 2)].tolist():
+        for one in order[: min(lookahead * surplus, len(centers) // 2)].tolist():
             pair = sorted((one, int(partners[one])))
             if len(pairs) < surplus and touched.isdisjoint(pair):
                 touched.update(pair)
@@ -72,5 +83,8 @@ def merge_weighted(
         if (is_whole := share[:, 0] == 1).any():
             centers[into[is_whole]] = centers[gone[is_whole]]
         left = np.delete(np.arange(len(centers)), gone)
-        centers, masses = centers[left], masses[left]
-    return centers, masses[:, 0]
+        places = np.empty(len(centers), np.intp)
+        places[left] = np.arange(len(left))
+        places[gone] = places[into]
+        centers, masses, groups = centers[left], masses[left], places[groups]
+    return Merged(centers, masses[:, 0], groups)

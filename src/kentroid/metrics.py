@@ -19,8 +19,9 @@ from .data.rows import Rows
 from .distances import METRICS, Metric, as_metric
 from .inputs import as_dense, as_matrix, is_lazy, is_on_device, require_finite
 from .parameters import as_generator, require_integer
-from .stores import file, open_rows
+from .stores import file
 from .stores.blocks import Recipe
+from .stores.opening import open_rows
 from .threads import count_threads
 
 __all__ = [
@@ -115,7 +116,7 @@ def _draw_by_cluster(
 
 
 def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
-    X, labels = open_rows(X)[0], np.asarray(labels)
+    X, labels = open_rows(X).matrix, np.asarray(labels)
     if is_on_device(X):
         raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
     if is_lazy(X):
@@ -210,7 +211,9 @@ def _silhouettes(
             raise ValueError("A precomputed distance matrix must be square, with a zero diagonal.")
         distances_to = partial(_rows_as_columns, X)
     elif kwds or not (callable(metric) or metric in METRICS):
-        distances_to = partial(_by_scikit_learn, X, metric, kwds)
+        distances_to = partial(
+            _by_scikit_learn, X, metric, kwds or _estimated_parameters(X, metric)
+        )
     else:
         shard = MemoryShard(rows := rows_of(X, as_metric(metric), threads))
         is_plain = shard.arithmetic is dense and rows.subset is None and metric != "haversine"
@@ -222,6 +225,15 @@ def _silhouettes(
 
 def _rows_as_columns(X: Any, queries: np.ndarray) -> np.ndarray:
     return as_dense(X[queries]).T
+
+
+def _estimated_parameters(X: Any, metric: Any) -> dict[str, np.ndarray]:
+    """From all rows, as SciPy defines them. Estimates from each block would not agree."""
+    if metric == "seuclidean":
+        return {"V": np.var(as_dense(X), axis=0, ddof=1, dtype=np.float64)}
+    if metric == "mahalanobis":
+        return {"VI": np.linalg.inv(np.atleast_2d(np.cov(as_dense(X).T))).T}
+    return {}
 
 
 def _by_scikit_learn(X: Any, metric: Any, kwds: dict[str, Any], queries: np.ndarray) -> np.ndarray:

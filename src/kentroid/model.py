@@ -55,7 +55,10 @@ class Model:
         return self._ask(X, threads, device, label, np.int32(-1))
 
     def costs(self, X: Any, threads: int, device: Any = None, trimmed: bool = False) -> np.ndarray:
-        """Each row's cost at its nearest centre. If `trimmed`, 0 beyond the cut-off."""
+        """Each row's cost at its nearest centre. If `trimmed`, 0 for a row that is left out.
+
+        Otherwise a row that the metric cannot place costs as much as any row can.
+        """
 
         def cost(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
             squares = shard.costs(centers)
@@ -63,7 +66,9 @@ class Model:
                 squares[np.sqrt(squares) / space.scale > self.cutoff] = 0
             return space.unscale_in_place(squares)
 
-        return self._ask(X, threads, device, cost, np.float64(0))
+        return self._ask(
+            X, threads, device, cost, np.float64(0 if trimmed else self.metric.largest_cost)
+        )
 
     def distances(self, X: Any, threads: int, device: Any = None) -> np.ndarray:
         """To every centre, as users know the metric."""

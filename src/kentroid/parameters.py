@@ -44,3 +44,10 @@ def require_number(name: str, value: Any, below: float = np.inf) -> None:
 def require_choice(name: str, value: Any, choices: Any) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def as_device(device: Any) -> str | None:
+    name = None if device is None else str(device)
+    if name is not None and not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+        raise ValueError(f"device must be None, 'cpu', 'cuda' or such as 'cuda:1', not {device!r}.")
+    return name

@@ -13,6 +13,9 @@ from .search import EFFORTS
 from .seeding import STARTS, Canopy
 from .stores import Store, open_store
 
+MAX_CLUSTERS = 1 << 20  # above the largest vector indexes
+MAX_CENTER_VALUES = 1 << 30  # 8.6 GB for each of the several copies that a fit holds
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -37,6 +40,16 @@ class Settings:
         require_choice("effort", self.effort, ("auto", "plain", *EFFORTS))
         require_number("tol", self.tol)
         require_number("trim", self.trim, below=1)
+
+    def require_room(self, n_columns: int) -> None:
+        k = int(self.n_clusters)
+        if k > MAX_CLUSTERS:
+            raise ValueError(f"n_clusters is {k:,}, and the limit is {MAX_CLUSTERS:,}.")
+        if k * n_columns > MAX_CENTER_VALUES:
+            raise ValueError(
+                f"{k:,} centres of {n_columns:,} columns are {k * n_columns:,} values, and the "
+                f"limit is {MAX_CENTER_VALUES:,}. Use fewer clusters or fewer columns."
+            )
 
     @property
     def has_given_centers(self) -> bool:
@@ -75,6 +88,7 @@ class Problem:
         threads: int,
         centers: np.ndarray | None = None,
     ) -> "Problem":
+        settings.require_room(X.shape[1])
         store = open_store(
             X,
             as_metric(settings.metric),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .fit import Progress
+from .fit import Iteration, Progress
 
 
 @contextmanager
@@ -22,10 +22,9 @@ def progress_bar(
     ) as bar:
         task = bar.add_task(first, total=None)  # nobody knows how many iterations it will take
 
-        def show(n_iter: int, cost: float, n_changed: int) -> None:
-            bar.update(
-                task, description=f"iteration {n_iter}, cost {cost:.6g}, {n_changed:,} moved"
-            )
+        def show(now: Iteration) -> None:
+            text = f"iteration {now.number}, cost {now.cost:.6g}, {now.n_changed:,} moved"
+            bar.update(task, description=text)
 
         yield show
         bar.update(task, total=1, completed=1)

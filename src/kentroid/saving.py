@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .distances import as_metric
-from .files import PathLike, replacing
+from .files import Inputs, PathLike, replacing
 from .model import Model
 
 VERSION = 1
@@ -28,7 +28,7 @@ class Saved:
     table: dict[str, Any] | None = None  # how a table's rows are prepared, and the groups' names
 
 
-def write_model(path: PathLike, saved: Saved) -> None:
+def write_model(path: PathLike, saved: Saved, inputs: Inputs = ()) -> None:
     model = saved.model
     if model.metric.function:
         raise ValueError("A model file holds no code, so a callable metric cannot be saved.")
@@ -47,7 +47,7 @@ def write_model(path: PathLike, saved: Saved) -> None:
         arrays["limits"] = model.outlier_limits(1)
     facts["arrays"] = sorted(arrays)
     # Members carry no date, so the same model gives the same bytes.
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, inputs) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo("model.json"), json.dumps(facts, indent=1, allow_nan=False)
         )

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import count
 from numbers import Integral
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -50,12 +51,13 @@ class _Share:
 class _Pool:
     def __init__(self) -> None:
         self.shares: SimpleQueue[_Share] = SimpleQueue()
-        self.size = 0
+        self.size, self._growing = 0, Lock()
 
     def grow(self, size: int) -> None:
-        while self.size < size:
-            Thread(target=self._serve, name="kentroid", daemon=True).start()
-            self.size += 1
+        with self._growing:
+            while self.size < size:
+                Thread(target=self._serve, name="kentroid", daemon=True).start()
+                self.size += 1
 
     def _serve(self) -> None:
         while True:
@@ -93,13 +95,16 @@ def threads_for(work: float, threads: int) -> int:
 
 def for_each(task: Callable[[Any], None], items: Sequence[Any], threads: int) -> None:
     """Share out Python tasks that spend their time without the GIL."""
-    waiting = iter(items)
+    numbers, lock = count(), Lock()
 
     def work_through(tickets: np.ndarray, _: None) -> None:
-        for item in waiting:
-            if tickets[0] >= _NO_MORE_TASKS:
+        # The stop is looked for first: an item that has been taken must be done.
+        while tickets[0] < _NO_MORE_TASKS:
+            with lock:
+                number = next(numbers)
+            if number >= len(items):
                 return
-            task(item)
+            task(items[number])
 
     n_threads = min(threads, len(items))
     run(work_through, [None] * n_threads, n_threads * _WORK_FOR_A_THREAD)

@@ -57,11 +57,11 @@ def fit(
             checkpoint=checkpoint, scheduler=scheduler, progress=progress,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
+        text = None if as_json else summarize(result, terminal_width())
         writers = result.write, result.save, result.report, result.plot
         for path, write in zip((output, model, report, plot), writers, strict=True):
             if path:
                 write(path)
-        text = None if as_json else summarize(result, terminal_width())
     print(text) if text else print_json(result.to_dict())
 
 

@@ -1,7 +1,6 @@
 """What every command does around its work: checks first, progress, and printing."""
 
 import json
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -36,7 +35,7 @@ def reading(
 
 def require_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     """Before any work is done, and before any of them is written."""
-    read = [os.fstat(sys.stdin.fileno()) if str(each) == "-" else each.stat() for each in inputs]
+    read = [0 if str(each) == "-" else each for each in inputs]
     named = [each for each in outputs if each]
     for path in named:
         require_writable(path, read)

@@ -45,6 +45,7 @@ class Data:
     is_on_gpu: bool = False
     runner: Runner | None = None  # then passes are dear, and subsets are copies
     budget: int = 0  # bytes for such a copy
+    repeats: float = 1  # the user's rows for each of `n_rows`, where equal rows were merged
 
     def map[T](
         self, task: Callable[..., T], *arguments: Sequence[Any], role: str | None = None

@@ -102,7 +102,17 @@ def data_of(rows: Rows, weights: np.ndarray | None, dtype: np.dtype, trim: float
     if not rows.n_rows or (weights is not None and not weights.any()):
         raise ValueError(NO_COSINE)
     shard = without_repeats(MemoryShard(rows, weights, trim))
-    return Data([shard], rows.space, shard.n_rows, rows.n_columns, dtype, rows.threads, trim)
+    repeats = rows.n_rows / shard.n_rows
+    return Data(
+        [shard],
+        rows.space,
+        shard.n_rows,
+        rows.n_columns,
+        dtype,
+        rows.threads,
+        trim,
+        repeats=repeats,
+    )
 
 
 def in_memory(X: Any, weights: np.ndarray | None, threads: int) -> Data:

@@ -12,7 +12,7 @@ from .metric import Metric
 class Cosine(Metric):
     name = "cosine"
     is_spherical, can_be_shifted = True, False
-    cost_of_a_square = 0.5
+    cost_of_a_square, largest_cost = 0.5, 2.0
 
     def embed_rows(self, X: Any) -> tuple[Any, np.ndarray | None]:
         return X, _inverse_lengths(X)

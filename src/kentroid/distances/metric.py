@@ -15,6 +15,7 @@ class Metric:
     copies_rows: ClassVar[bool] = False  # in `embed_rows`, to float64
     takes_sparse: ClassVar[bool] = True
     cost_of_a_square: ClassVar[float] = 1.0  # what users are told for an embedded square of 1
+    largest_cost: ClassVar[float] = np.inf  # that any row can have
 
     function: Callable[[np.ndarray, np.ndarray], float] | None = None
 

@@ -13,13 +13,14 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
+from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..data.known import KnownCenters
 from ..distances import METRICS, as_metric
-from ..files import PathLike
-from ..fit import Result
+from ..files import PathLike, require_writable
+from ..fit import Progress, Result
 from ..inputs import (
     BadValueError,
     as_answer,
@@ -31,9 +32,11 @@ from ..inputs import (
 )
 from ..model import Model
 from ..problem import Problem, Settings
+from ..progress import progress_bar
 from ..saving import write_model
-from ..stores import open_rows
+from ..stores.opening import open_rows
 from ..threads import count_threads
+from .callbacks import calling_back
 
 _NO_LIMIT = 10**18  # bytes: the variants pick rows from one matrix, mapped or not
 
@@ -58,12 +61,19 @@ def _are_feature_names(names: list[Any]) -> bool:
 
 
 class CenterEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+    CallbackSupportMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    ClusterMixin,
+    BaseEstimator,
 ):
     n_jobs: int | None
     metric: Any
     device: Any = None  # a parameter of those that can fit on a GPU
     memory: Any = None  # likewise, past memory
+    checkpoint: Any = None
+    trim: float = 0
+    _inputs: tuple[PathLike, ...] = ()  # the files that it was fitted on
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre. Ties go to the lowest index, and rows left out get -1."""
@@ -109,7 +119,7 @@ class CenterEstimator(
 
         check_is_fitted(self)
         self._checked_centers()
-        write_model(path, to_saved(self))
+        write_model(path, to_saved(self), self._inputs)
 
     def _hardware(self) -> tuple[int, Any]:
         return count_threads(self.n_jobs), self.device
@@ -119,9 +129,12 @@ class CenterEstimator(
         """X as a matrix, with its columns checked, and named in any error."""
         if not fitting and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        named = X if hasattr(X, "columns") else None
+        named = X if hasattr(type(X), "columns") else None
         try:
-            matrix, named = open_rows(X, self.memory)
+            opened = open_rows(X, self.memory)
+            matrix, named = opened.matrix, opened.named
+            if fitting and self.checkpoint is not None:
+                require_writable(self.checkpoint, opened.paths)
             if not anywhere and (is_lazy(matrix) or is_on_device(matrix)):
                 raise ValueError(
                     f"{type(self).__name__} runs on the CPU, on an array or a file. KMeans also "
@@ -130,12 +143,34 @@ class CenterEstimator(
             if not fitting:
                 self._check_columns(named, matrix)
             yield matrix
+            if opened.changes:
+                opened.changes.check()
             if fitting:
                 self._note_columns(named, matrix)
+                self._inputs = opened.paths
         except BadValueError as error:
-            if error.matrix == "X" and named is not None:
+            if error.matrix == "X" and named is not None and not isinstance(error.column, str):
                 error.column = _names_of(named)[int(error.column)]
             raise
+
+    @contextmanager
+    def _observed(self, X: Any, sample_weight: Any) -> Iterator[Progress | None]:
+        """Gives what tells the progress bar and any callbacks about each iteration."""
+        with (
+            progress_bar(bool(self.verbose)) as bar,
+            calling_back(self, X, sample_weight, bar) as progress,
+        ):
+            yield progress
+
+    def _attributes_for(self, centers: np.ndarray) -> dict[str, Any]:
+        """What makes a copy of this estimator predict with these centres, in mid-fit."""
+        model, (k, d) = Model(centers, as_metric(self.metric)), centers.shape
+        return {
+            "_fitted": model,
+            "cluster_centers_": centers,
+            "n_clusters_": k,
+            "n_features_in_": d,
+        }
 
     # scikit-learn's check of the columns takes longer than a small fit, so it gets only what is
     # unusual.
@@ -152,8 +187,6 @@ class CenterEstimator(
         names, fitted = _names_of(frame), list(getattr(self, "feature_names_in_", ()))
         if names != fitted or matrix.shape[1] != getattr(self, "n_features_in_", None):
             self._validate_columns(frame, matrix, reset=False)
-            if fitted and _are_feature_names(names):  # before 1.9 it cannot see Polars' names
-                raise ValueError(f"X must have the columns {fitted}, in the same order.")
 
     def _validate_columns(self, frame: Any, matrix: Any, reset: bool) -> None:
         like = np.empty((0, matrix.shape[1])) if frame is None else frame
@@ -172,6 +205,11 @@ class CenterEstimator(
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
         if fitted:
             return fitted.with_centers(centers)
+        if self.trim:
+            raise ValueError(
+                "trim needs a fit, which finds the distance to cut off at. Given centres have "
+                "none. Use KMeans(len(centers), init=centers, trim=...).fit(X)."
+            )
         known = self.__dict__.setdefault("_known", KnownCenters())
         return Model(centers, as_metric(self.metric), known=known)
 

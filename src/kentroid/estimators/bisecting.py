@@ -2,12 +2,15 @@
 
 from typing import Any, Self
 
+from sklearn.callback import with_callbacks
+
 from .. import fit, lloyd
 from ..data.memory import MemoryShard
+from ..fit import Progress, Result
 from ..parameters import as_generator, require_choice
-from ..progress import progress_bar
+from ..problem import Problem, Settings
 from ..seeding import Start
-from ..variants.bisecting import STRATEGIES, bisect
+from ..variants.bisecting import STRATEGIES, Tree, bisect
 from ..variants.splitting import Splitter
 from .base import CenterEstimator
 
@@ -60,6 +63,7 @@ class BisectingKMeans(CenterEstimator):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @with_callbacks
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Split until there are `n_clusters` clusters."""
         require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
@@ -67,31 +71,34 @@ class BisectingKMeans(CenterEstimator):
         settings = self._variant_settings()
         if settings.has_given_centers:
             raise ValueError("init cannot be an array here: each split needs a start of its own.")
-        with (
-            self._reading(X, fitting=True, anywhere=False) as matrix,
-            progress_bar(bool(self.verbose)) as progress,
-        ):
-            problem = self._problem(matrix, sample_weight, settings)
-            data = problem.data
+        with self._observed(X, sample_weight) as progress:
+            with self._reading(X, fitting=True, anywhere=False) as matrix:
+                problem = self._problem(matrix, sample_weight, settings)
+                result, self.tree_ = self._bisect(problem, settings, progress)
+            self._publish(result)
+        return self
 
-            def start_for(shard: MemoryShard) -> Start:
-                if not callable(self.init):
-                    return fit.start_of(matrix, settings)
-                return fit.start_of(problem.as_given(shard), settings)
+    def _bisect(
+        self, problem: Problem, settings: Settings, progress: Progress | None
+    ) -> tuple[Result, Tree]:
+        data = problem.data
 
-            rule = lloyd.Rule(self.max_iter, watch=fit.watcher(data, progress))
-            splitter = Splitter(
-                None if self.init == "random" else start_for,
-                settings.n_starts,
-                rule.hurried(50 * self.tol / data.n_columns**0.25) if self.tol else rule,
-                as_generator(self.random_state),
-            )
-            k = int(self.n_clusters)
-            centers, tree, n_iter = bisect(data, k, self.bisecting_strategy, splitter)
-            centers = lloyd.run(data, centers, lloyd.Rule(max_iter=1)).centers
-            result = fit.finish(problem, centers, n_iter, converged=n_iter < self.max_iter)
+        def start_for(shard: MemoryShard) -> Start:
+            rows = problem.as_given(shard) if callable(self.init) else problem.X
+            return fit.start_of(rows, settings)
+
+        rule = lloyd.Rule(self.max_iter, watch=fit.watcher(data, progress, None))
+        splitter = Splitter(
+            None if self.init == "random" else start_for,
+            settings.n_starts,
+            rule.hurried(50 * self.tol / data.n_columns**0.25) if self.tol else rule,
+            as_generator(self.random_state),
+        )
+        centers, tree, n_iter = bisect(
+            data, int(self.n_clusters), self.bisecting_strategy, splitter
+        )
+        centers = lloyd.run(data, centers, lloyd.Rule(max_iter=1)).centers
+        result = fit.finish(problem, centers, n_iter, converged=n_iter < self.max_iter)
         is_leaf = tree.labels >= 0
         tree.centers[is_leaf] = result.model.centers[tree.labels[is_leaf]]
-        self.tree_ = tree
-        self._publish(result)
-        return self
+        return result, tree

@@ -3,12 +3,13 @@
 from numbers import Integral
 from typing import Any, Self
 
+from sklearn.callback import with_callbacks
+
 from .. import fit
 from ..data.loading import center_dtype
 from ..inputs import as_centers, as_dense
 from ..parameters import as_generator, require_choice
 from ..problem import Settings
-from ..progress import progress_bar
 from .base import CenterEstimator
 
 
@@ -111,6 +112,7 @@ class KMeans(CenterEstimator):
         """Find the centres. A weight of 2 counts a row twice, and 0 leaves it out."""
         return self._fit(X, sample_weight)
 
+    @with_callbacks
     def _fit(self, X: Any, sample_weight: Any, *choosing: Any) -> Self:
         """`choosing` is k_min, k_max and the method."""
         require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
@@ -130,20 +132,20 @@ class KMeans(CenterEstimator):
         rng = as_generator(self.random_state)
         seed = self.random_state if isinstance(self.random_state, Integral) else None
         more = self.n_clusters, seed, choosing
-        with (
-            self._reading(X, fitting=True) as matrix,
-            progress_bar(bool(self.verbose)) as progress,
-            self._problem(matrix, sample_weight, settings) as problem,
-            fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
-        ):
-            self.__dict__.pop("choice_", None)
-            if self.n_clusters == "auto":
-                self.choice_, result = fit.fit_any_k(
-                    problem, settings, rng, progress, journal, *choosing
-                )
-            else:
-                result = fit.fit(problem, settings, rng, progress, journal)
-        self._publish(result)
+        with self._observed(X, sample_weight) as progress:
+            with (
+                self._reading(X, fitting=True) as matrix,
+                self._problem(matrix, sample_weight, settings) as problem,
+                fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
+            ):
+                self.__dict__.pop("choice_", None)
+                if self.n_clusters == "auto":
+                    self.choice_, result = fit.fit_any_k(
+                        problem, settings, rng, progress, journal, *choosing
+                    )
+                else:
+                    result = fit.fit(problem, settings, rng, progress, journal)
+            self._publish(result)
         return self
 
     @classmethod
@@ -154,6 +156,7 @@ class KMeans(CenterEstimator):
         model = cls(len(own), init=own.copy(), **params)
         model._note_columns(centers if hasattr(centers, "columns") else None, matrix)
         model.cluster_centers_, model.n_clusters_ = own, len(own)
+        model._model()  # which refuses parameters that need a fit
         return model
 
 

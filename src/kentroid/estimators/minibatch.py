@@ -5,17 +5,18 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.callback import with_callbacks
 
 from .. import fit
 from ..inputs import as_weights
 from ..model import Model
 from ..parameters import as_generator, require_integer, require_number
 from ..problem import Problem
-from ..progress import progress_bar
 from ..threads import count_threads
-from ..variants.minibatch import Batching, Running, begin, descend
+from ..variants.minibatch import Batching, begin, descend
 from ..variants.stream import Stream
 from .base import CenterEstimator
+from .callbacks import calling_back
 
 
 class MiniBatchKMeans(CenterEstimator):
@@ -76,18 +77,19 @@ class MiniBatchKMeans(CenterEstimator):
         self.metric = metric
         self.n_jobs = n_jobs
 
+    @with_callbacks
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres from batches drawn by weight."""
         settings, rng = self._variant_settings(), as_generator(self.random_state)
         batching = self._batching()
         with (
+            self._observed(X, sample_weight) as progress,
             self._reading(X, fitting=True, anywhere=False) as matrix,
-            progress_bar(bool(self.verbose)) as progress,
         ):
             problem, n_rows = self._problem(matrix, sample_weight, settings), matrix.shape[0]
             data = problem.data
             state = begin(data, settings, fit.start_of(matrix, settings), batching.init_size, rng)
-            watch = fit.watcher(data, progress)
+            watch = fit.watcher(data, progress, len(state.centers))
             state, n_steps, cost, converged = descend(
                 data, state, settings, batching, n_rows, rng, watch
             )
@@ -104,11 +106,15 @@ class MiniBatchKMeans(CenterEstimator):
         self._stream, self._rng, self.n_steps_ = stream, rng, n_steps
         return self
 
+    @with_callbacks
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Update the centres from one batch, of any size. `labels_` and `inertia_` describe it."""
         settings, is_first = self._variant_settings(), not hasattr(self, "_stream")
         rng = as_generator(self.random_state) if is_first else self._rng
-        with self._reading(X, fitting=is_first, anywhere=False) as matrix:
+        with (
+            calling_back(self, X, sample_weight, None),
+            self._reading(X, fitting=is_first, anywhere=False) as matrix,
+        ):
             weights, threads = (
                 as_weights(sample_weight, matrix.shape[0]),
                 count_threads(self.n_jobs),
@@ -119,14 +125,12 @@ class MiniBatchKMeans(CenterEstimator):
             )
             data = problem.data
             if known:
-                stream = known.take_in(data, rng)
+                stream = known.take_in(data, rng, settings.has_given_centers)
                 data = replace(data, center_dtype=self.cluster_centers_.dtype)
             else:
                 start = fit.start_of(matrix, settings)
                 centers = begin(data, settings, start, self._batching().init_size, rng).centers
-                totals = data.assign(centers, once=True)
-                state = Running(centers, np.zeros(len(centers))).absorb(data, totals)
-                stream = Stream.of(data, state, totals.scatter.sum() / totals.weights.sum())
+                stream = Stream.start(data, centers)
             problem, centers = replace(problem, data=data), data.space.enter(stream.centers)
             if self.compute_labels:
                 self._publish(fit.finish(problem, centers, 1, False, refill=False), is_final=False)

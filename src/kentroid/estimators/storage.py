@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import as_centers, as_dense
 from ..saving import Saved, require
 from ..seeding import Canopy
 from ..variants.bisecting import Tree
@@ -15,6 +14,7 @@ from .kmeans import KMeans
 from .minibatch import MiniBatchKMeans
 
 _CLASSES = {each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans)}
+_OWN_CENTERS = "centers"
 _OF_ONE_RUN = "device", "checkpoint"
 _FACTS = "n_iter_", "converged_", "n_steps_"
 
@@ -28,7 +28,7 @@ def to_saved(estimator: Any) -> Saved:
     if isinstance(params["init"], Canopy):
         params["init"] = {name: _plain(value) for name, value in asdict(params["init"]).items()}
     elif not (isinstance(params["init"], str) or callable(params["init"])):
-        arrays["init"] = as_dense(as_centers(params.pop("init"), "init"))
+        params["init"] = _OWN_CENTERS  # a given start is often rows of the data
     # A function or a generator gives way to the default.
     params = {name: _plain(value) for name, value in params.items()}
     params = {n: v for n, v in params.items() if isinstance(v, str | int | float | dict | None)}
@@ -54,6 +54,8 @@ def from_saved(saved: Saved) -> Any:
     params, arrays, (k, d) = dict(saved.params), saved.arrays, saved.model.centers.shape
     if isinstance(params.get("init"), dict):
         params["init"] = Canopy(**params["init"])
+    elif params.get("init") == _OWN_CENTERS:
+        params["init"] = saved.model.centers.copy()
     elif "init" in arrays:
         params["init"] = arrays["init"]
     estimator: Any = _CLASSES[saved.estimator](**params)

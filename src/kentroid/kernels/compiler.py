@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -53,8 +53,7 @@ def _without_collection() -> Iterator[None]:
 
 
 def _attach_cache(compiled: Any, function: Callable[..., Any]) -> None:
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = KernelCache(function, (VECTOR_BITS, CONVERTS_FLOAT16))
+    compiled._cache = KernelCache(function, (VECTOR_BITS, CONVERTS_FLOAT16))
 
 
 def kernel(function: Callable[..., Any]) -> Any:

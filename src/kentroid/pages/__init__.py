@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from ..files import PAGE_SUFFIXES, PathLike, replacing, require_suffix
+from ..files import PAGE_SUFFIXES, Inputs, PathLike, replacing, require_suffix
 from ..plot import style
 from ..plot.output import PANEL, Drawing, inline_svg
 from ..wording import short
@@ -51,7 +51,7 @@ def render(name: str, **facts: Any) -> str:
     return _templates().get_template(f"{name}.html").render(**facts)
 
 
-def write_page(path: PathLike, title: str, fragment: str) -> None:
+def write_page(path: PathLike, title: str, fragment: str, inputs: Inputs = ()) -> None:
     require_suffix(path, PAGE_SUFFIXES)
-    with replacing(path) as file:
+    with replacing(path, inputs) as file:
         file.write(render("page", title=title, fragment=Markup(fragment)).encode())

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from .. import wording
-from ..files import PathLike, replacing, require_writable
+from ..files import PathLike, replacing
 from ..table import writing
 from ..table.summary import decision_lines, text_table
 from .trip import Trip
 
 GEO_SUFFIXES = ".geojson", ".json"
 
+_NOT_NUMBERS = {"NaN": None, "Infinity": "Infinity", "-Infinity": "-Infinity"}
 _MOST_GROUPS, _MOST_WALKS = 200, 40
 _MAP = 4.8, 5.1  # inches
 _CORE, _ZOOM = 0.75, 2.2  # a second map shows this share of the places, if so much larger
@@ -63,16 +64,16 @@ def write_rows(trip: Trip, path: PathLike) -> None:
     if Path(path).suffix.lower() not in GEO_SUFFIXES:
         writing.write_table(path, trip.table, added)
         return
-    require_writable(path, [trip.table.origin])
-    frame = writing.typed_frame(trip.table, added).with_columns(pl.selectors.float().fill_nan(None))
+    frame = writing.typed_frame(trip.table, added)
     features = [
         {"type": "Feature", "geometry": _point(*degrees), "properties": cells}
         for degrees, cells in zip(trip.degrees.tolist(), frame.iter_rows(named=True), strict=True)
     ]
-    text = json.dumps(
-        {"type": "FeatureCollection", "features": features}, ensure_ascii=False, default=str
-    )
-    with replacing(path) as file:
+    collection = {"type": "FeatureCollection", "features": features}
+    # JSON has no NaN and no infinity, in a cell or deep inside one.
+    plain = json.loads(json.dumps(collection, default=str), parse_constant=_NOT_NUMBERS.get)
+    text = json.dumps(plain, ensure_ascii=False)
+    with replacing(path, trip.table.inputs) as file:
         file.write(text.encode())
 
 

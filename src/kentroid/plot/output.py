@@ -6,15 +6,18 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ..files import IMAGE_SUFFIXES, PathLike, replacing, require_suffix
+from ..files import IMAGE_SUFFIXES, Inputs, PathLike, replacing, require_suffix
 
 PANEL = 4.8, 3.7  # inches: its text stays legible across a phone
+
+_RENDERING = RLock()  # Matplotlib's settings, fonts and text parser are shared by all threads
 
 Drawing = Callable[..., Any]  # takes ax=
 
@@ -23,7 +26,11 @@ Drawing = Callable[..., Any]  # takes ax=
 def rendering(has_own_glyphs: bool) -> Iterator[None]:
     """In SVG, text stays text, and the viewer's fonts draw it."""
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "kentroid", "pdf.fonttype": 42}
-    with matplotlib.rc_context(settings), warnings.catch_warnings(record=True) as caught:
+    with (
+        _RENDERING,
+        matplotlib.rc_context(settings),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always")
         yield
     if has_own_glyphs and any("missing from" in str(each.message) for each in caught):
@@ -56,10 +63,10 @@ def _laid_out(figure: Figure) -> Figure:
     return figure
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
+def save_figure(figure: Figure, path: PathLike, inputs: Inputs = ()) -> None:
     require_suffix(path, IMAGE_SUFFIXES)
     kind = Path(path).suffix.lower()[1:]
-    with replacing(path) as file, rendering(kind != "svg"):
+    with replacing(path, inputs) as file, rendering(kind != "svg"):
         _laid_out(figure).savefig(file, format=kind, dpi=140)
 
 

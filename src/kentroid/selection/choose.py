@@ -36,7 +36,11 @@ def choose(
     data: Data, k_min: int, k_max: int | None, method: str, rng: np.random.Generator
 ) -> tuple[Choice, np.ndarray]:
     """The choice, and that k's centres on the summary."""
-    _check(data, k_min, k_max, method)
+    require_range_and_method(k_min, k_max, method)
+    if data.space.metric.function:
+        raise ValueError(
+            "The rules for choosing k rest on variances, which a callable metric lacks."
+        )
     if data.trim:
         data = rough_inliers(data, min(_FIRST_K_MAX, data.n_rows // 10 + 1), rng)
     summary = Summary.of(data, max(_SUMMARY_ROWS, _ROWS_PER_K * (k_max or k_min)), rng)
@@ -71,17 +75,13 @@ def choose(
     return Choice(k, deciding, verdict, runners_up, picks, table), fits[k - 1].run.centers
 
 
-def _check(data: Data, k_min: int, k_max: int | None, method: str) -> None:
+def require_range_and_method(k_min: int, k_max: int | None, method: str) -> None:
     require_choice("method", method, METHODS)
     require_integer("k_min", k_min, 1)
     if k_max is not None:
         require_integer("k_max", k_max, k_min)
     if max(k_min, k_max or 0) > _MAX_K:
         raise ValueError(f"Every k in the range is fitted, so k_max can be at most {_MAX_K}.")
-    if data.space.metric.function:
-        raise ValueError(
-            "The rules for choosing k rest on variances, which a callable metric lacks."
-        )
 
 
 def _ranked(table: dict[str, np.ndarray], name: str) -> list[int]:

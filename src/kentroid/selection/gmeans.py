@@ -32,17 +32,38 @@ def g_means(summary: Summary, k_min: int, k_max: int, rng: np.random.Generator) 
 def _try_split(
     data: Data, points: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
-    """Two centres, from a start along the principal axis, and how un-Gaussian their line is."""
+    """How un-Gaussian the points are along the line of a split, and that split's two centres.
+
+    In many columns a line that is fitted to some rows shows two humps in those very rows. So each
+    half of the rows is placed on the line that the other half gives.
+    """
     if len(points) < _FEWEST_ROWS or (points == points[0]).all():
         return 0, points
+    centers = _two_means(data, points, rng)
+    # Copies of one row stay together, or each would vouch for the other.
+    distinct = np.unique(points, axis=0, return_inverse=True)[1]
+    is_first = rng.permutation(distinct.max() + 1)[distinct] % 2 == 0
+    placed = []
+    for held_out in is_first, ~is_first:
+        ends = _two_means(data, points[~held_out], rng)
+        line = (ends[0] - ends[1]) * (
+            1 if (ends[0] - ends[1]) @ (centers[0] - centers[1]) > 0 else -1
+        )
+        along = (points[held_out] - points.mean(axis=0)) @ line
+        placed.append(along / (np.linalg.norm(line) or 1))
+    values = np.concatenate(placed)
+    return anderson_darling(values) if np.ptp(values) else 0, centers
+
+
+def _two_means(data: Data, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From a start along the principal axis."""
     mean, axis = points.mean(axis=0), rng.normal(size=points.shape[1])
     offsets = points - mean
     for _ in range(20):
         axis = offsets.T @ (offsets @ axis)
-        axis /= np.linalg.norm(axis)
+        axis /= np.linalg.norm(axis) or 1
     step = axis * np.sqrt(2 * (offsets @ axis).var() / np.pi)
-    halves = lloyd.run(data.like(points), np.array([mean + step, mean - step]), _RULE).centers
-    return anderson_darling(offsets @ (halves[0] - halves[1])), halves
+    return lloyd.run(data.like(points), np.array([mean + step, mean - step]), _RULE).centers
 
 
 def anderson_darling(values: np.ndarray) -> float:

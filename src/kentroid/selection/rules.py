@@ -17,7 +17,7 @@ def read_sweep(
     summary: Summary, fits: tuple[Fit, ...], rng: np.random.Generator
 ) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
     """The scores by name, and for each k its clusters' separation."""
-    space, n, mass = summary.data.space, summary.counts.sum(), summary.weights.sum()
+    space, n, mass = summary.data.space, summary.n_effective, summary.weights.sum()
     d = summary.data.n_columns - space.metric.is_spherical or 1
     ks, costs = np.arange(1, len(fits) + 1), np.array([fit.run.cost for fit in fits])
     mean_distances, davies_bouldin, separations = _read_distances(summary, fits, rng)
@@ -151,5 +151,5 @@ def _smoothed(summary: Summary, rng: np.random.Generator) -> np.ndarray | None:
     if not has_steps.any():
         return None
     steps = np.where(has_steps, gaps.min(axis=0, where=gaps > 0, initial=np.inf), 0)
-    points = summary.as_repeats(round(summary.counts.sum()), rng)
+    points = summary.as_repeats(summary.n_effective, rng)
     return points + (rng.random(points.shape) - 0.5) * steps

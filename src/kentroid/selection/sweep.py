@@ -12,6 +12,7 @@ from ..inputs import as_dense, is_on_device
 from ..merging import merge_down
 from ..search import EFFORTS, search
 from ..seeding.plusplus import plusplus
+from .valleys import effective_sizes
 
 _EFFORT = replace(EFFORTS["fast"], seen=None, cells=8, swaps=0.02, sweeps=0, least_gain=1e-3)
 _RULE = lloyd.Rule(max_iter=100, tol=1e-3)
@@ -31,10 +32,9 @@ class Summary:
     def of(cls, data: Data, size: int, rng: np.random.Generator) -> "Summary":
         if data.n_rows <= size:
             points, _, weights, _ = data.everything()
-            are_repeats = (weights % 1 == 0).all()
-            counts = (
-                weights * min(size / weights.sum(), 1) if are_repeats else np.ones(len(weights))
-            )
+            counts = np.ones(len(weights))  # a user's weights add no evidence, but equal rows do
+            if data.repeats > 1:
+                counts = weights * min(size, data.n_rows * data.repeats) / weights.sum()
         else:
             scouts = plusplus(data.subset(size, rng, None), _SCOUTS, rng)
             chances = spread_chances(size, rng)
@@ -45,9 +45,15 @@ class Summary:
         points = as_dense(points) if is_on_device(points) else points
         return cls(data.like(points, weights), points, weights, counts)
 
+    @property
+    def n_effective(self) -> int:
+        """How many equal observations the points are worth."""
+        groups = np.zeros(len(self.weights), np.intp)
+        return max(round(effective_sizes(groups, self.weights, self.counts, 1)[0]), 1)
+
     def as_repeats(self, most: int, rng: np.random.Generator) -> np.ndarray:
         """Dense points of equal weight, for the methods that are defined on such."""
-        size = min(round(self.counts.sum()), most)
+        size = min(self.n_effective, most)
         self.data.require_room_for(size)
         return self.data.draw_by_weight(spread_chances(size, rng)).points
 

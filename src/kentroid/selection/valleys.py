@@ -23,7 +23,7 @@ def separation(
 ) -> np.ndarray:
     """For each cluster that has neighbours, the evidence for a valley on its weakest side."""
     k = len(gaps)
-    masses, observed = np.bincount(labels, weights, k), np.bincount(labels, counts, k)
+    masses, observed = np.bincount(labels, weights, k), effective_sizes(labels, weights, counts, k)
     are_near = _neighbours(gaps, observed >= _FEWEST_ROWS)
     a, b = np.nonzero(are_near)
     if not len(a):
@@ -43,6 +43,18 @@ def separation(
     width = (spreads[a, slots[a, b]] + spreads[b, slots[b, a]]) / 2
     evidence = (_by_counts(profile) + _by_width(width, observed[a], observed[b])) / 2
     return np.minimum.reduceat(evidence, np.flatnonzero(np.diff(a, prepend=-1)))
+
+
+def effective_sizes(
+    labels: np.ndarray, weights: np.ndarray, counts: np.ndarray, k: int
+) -> np.ndarray:
+    """Kish's (sum of w)^2 / (sum of w^2) by cluster: a few heavy rows are only a few observations.
+
+    A point of weight w that is c observations counts as c of weight w / c.
+    """
+    shares = weights / weights.max()
+    squares = np.bincount(labels, shares**2 / counts, k)
+    return np.round(np.bincount(labels, shares, k) ** 2 / np.maximum(squares, 1e-300), 9)
 
 
 def _neighbours(gaps: np.ndarray, are_real: np.ndarray) -> np.ndarray:

@@ -4,20 +4,17 @@ A new place for them is a `Store` in a file of its own, and a branch in `open_st
 in `gpu`, beside its kernels.
 """
 
-import os
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..data import Data, Space
 from ..distances import Metric
-from ..inputs import as_dense, as_matrix, is_lazy, is_on_device, is_sparse, require_gpu_extra
-from ..parameters import as_bytes
+from ..inputs import as_dense, is_lazy, is_on_device, is_sparse, require_gpu_extra
+from ..parameters import as_bytes, as_device
 from .file import FileStore
-from .mapped import mapping_of, open_npy
+from .mapped import mapping_of
 from .memory import MemoryStore
 
 
@@ -37,30 +34,6 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Free whatever a fit has left elsewhere."""
-
-
-def open_rows(X: Any, memory: Any = None) -> tuple[Any, Any]:
-    """X as a matrix of some store, and any frame that has its columns' names."""
-    if is_lazy(X):
-        from .dask import as_dask_matrix
-
-        return as_dask_matrix(X), X._meta if hasattr(X, "columns") else None
-    if not isinstance(X, str | os.PathLike):
-        return as_matrix(X, gpu=True), X if hasattr(X, "columns") else None
-    path, mark = Path(X), b"PAR1"
-    if not path.is_dir():
-        with path.open("rb") as file:
-            mark = file.read(4)
-    if mark == b"\x93NUM":
-        return as_matrix(open_npy(path)), None
-    if mark != b"PAR1":
-        raise ValueError(f"{path} is neither .npy nor Parquet. cluster_table reads other tables.")
-    import polars as pl
-
-    from .parquet import Parquet
-
-    matrix, names = Parquet(path, as_bytes(memory)).matrix()
-    return matrix, pl.DataFrame(schema=names) if names else None
 
 
 def is_in_memory(X: Any, device: Any) -> bool:
@@ -84,9 +57,7 @@ def open_store(
     memory: Any = None,
 ) -> Store:
     """With a space that suits the rows with weight, and any centres."""
-    name = None if device is None else str(device)
-    if name is not None and not re.fullmatch(r"cpu|cuda(:\d+)?", name):
-        raise ValueError(f"device must be None, 'cpu', 'cuda' or such as 'cuda:1', not {device!r}.")
+    name = as_device(device)
     budget, is_on_cpu = as_bytes(memory), name == "cpu" or (name is None and not is_on_device(X))
     if is_lazy(X):
         from .dask import DaskStore

@@ -55,8 +55,8 @@ def with_known_sizes(X: da.Array) -> da.Array:
 
 
 def _client() -> Any:
-    with suppress(KeyError, ValueError):
-        return sys.modules["distributed"].get_client()
+    """The one that Dask would compute with, which its `scheduler` setting can override."""
+    return getattr(dask.base.get_scheduler(), "__self__", None)
 
 
 class DaskStore:
@@ -110,14 +110,24 @@ class DaskStore:
         counts = self._run(
             lambda group: partial(worker.count_rows, [each.recipe for each in group]), blocks
         )
-        if not any(has_weight for _, has_weight in counts):
+        if not any(each.has_weight for each in counts):
             raise ValueError(NO_COSINE if self._weights is None else "Every sample_weight is zero.")
         shards: list[Any] = [
-            replace(each, n_rows=n) for each, (n, _) in zip(blocks, counts, strict=True) if n
+            replace(each, n_rows=own.n_distinct)
+            for each, own in zip(blocks, counts, strict=True)
+            if own.n_distinct
         ]
         facts = sum(each.n_rows for each in shards), len(self.space.origin), center_dtype(X.dtype)
+        repeats = sum(each.n_placed for each in counts) / facts[0]
         return Data(
-            shards, self.space, *facts, self._threads, trim, runner=self, budget=self._budget
+            shards,
+            self.space,
+            *facts,
+            self._threads,
+            trim,
+            runner=self,
+            budget=self._budget,
+            repeats=repeats,
         )
 
     def map(

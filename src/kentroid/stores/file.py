@@ -10,8 +10,9 @@ from ..data import Data
 from ..data.loading import NO_COSINE, center_dtype, for_all_rows, space_of
 from ..data.rows import Rows
 from ..distances import Metric
+from ..files import ChangeDetector
 from .blocks import Recipe
-from .mapped import Watch
+from .mapped import mapped_files, read_ahead
 
 # Blocks bound what is held for each row during one step. They need not bound the rows themselves,
 # which the system pages in and out, and few blocks mean few copies of the centres.
@@ -30,7 +31,8 @@ class FileStore:
         centers: np.ndarray | None,
         budget: int,
     ) -> None:
-        self._X, self._weights, self._budget, self._watch = X, weights, budget, Watch(X)
+        self._X, self._weights, self._budget = X, weights, budget
+        self._watch = ChangeDetector(mapped_files(X))
         self.space = space_of(X, metric, weights, centers, is_embedded=False)
         self._recipe = Recipe(self.space, threads)
         self._rows: list[Rows] = []
@@ -49,7 +51,8 @@ class FileStore:
             raise ValueError(NO_COSINE)
         n_rows, dtype = sum(each.n_rows for each in shards), center_dtype(self._X.dtype)
         facts = self.space, n_rows, self._rows[0].n_columns, dtype, self._recipe.threads, trim
-        return Data(shards, *facts, runner=self, budget=self._budget)
+        repeats = sum(rows.n_rows for rows in self._rows) / n_rows
+        return Data(shards, *facts, runner=self, budget=self._budget, repeats=repeats)
 
     def map(
         self,
@@ -63,7 +66,7 @@ class FileStore:
             self._watch.check()
             if role and at + 1 < len(shards):
                 start = shards[at + 1].rows.first_row
-                self._watch.read_ahead(self._X[start : start + BLOCK_ROWS], self._budget // 8)
+                read_ahead(self._X[start : start + BLOCK_ROWS], self._budget // 8)
             results.append(task(*each))
         self._watch.check()
         return results

@@ -2,8 +2,8 @@
 
 import io
 import mmap
-import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,49 +19,41 @@ def mapping_of(X: Any) -> np.memmap | None:
     return X if isinstance(X, np.memmap) else None
 
 
-def open_npy(content: Path | bytes) -> np.ndarray:
+def mapped_files(X: Any) -> tuple[Path, ...]:
+    """The file that this array is mapped from, if it has a name."""
+    name = getattr(mapping_of(X), "filename", None)
+    return (Path(name),) if name else ()
+
+
+def open_npy(content: Path | bytes, budget: int) -> np.ndarray:
+    """Loaded if it fits the budget: reading a map of a file that was cut short kills a process."""
     try:
         if isinstance(content, bytes):
             return np.load(io.BytesIO(content))
-        return np.load(content, mmap_mode="r")
+        mapped = np.load(content, mmap_mode="r")  # which checks the file's length
+        return mapped if mapped.nbytes > budget else np.load(content)
     except Exception as error:  # its header is Python source, which fails in many ways
         raise ValueError(
             f"The .npy file is damaged or cut short, or holds more than numbers: {error}"
         ) from None
 
 
-class Watch:
-    """Notices a file that changes. Reading a map past its file's end would kill the process."""
+def read_ahead(block: np.ndarray, most: int) -> None:
+    """Ask the system to load the first `most` bytes of a mapped block, without waiting for it."""
+    mapping: Any = mapping_of(block)
+    if mapping is not None and block.flags.c_contiguous and hasattr(mmap, "MADV_WILLNEED"):
+        start = block.ctypes.data - np.frombuffer(mapping.base, np.uint8).ctypes.data
+        first_page = start - start % mmap.PAGESIZE
+        mapping.base.madvise(mmap.MADV_WILLNEED, first_page, min(block.nbytes, most))
 
-    def __init__(self, X: np.ndarray) -> None:
-        self._mapping: Any = mapping_of(X)
-        self._name = getattr(self._mapping, "filename", None)
-        self._first = self._state()
 
-    def _state(self) -> tuple[int, int, int] | None:
-        try:
-            now = os.stat(self._name or "")
-        except OSError:  # a file without a name is ours, and a deleted one stays whole
-            return None
-        return now.st_ino, now.st_size, now.st_mtime_ns
-
-    def check(self) -> None:
-        now = self._state()
-        if now and self._first and now[0] == self._first[0] and now != self._first:
-            raise ValueError(f"{self._name} has changed while it was being read.")
-
-    def read_ahead(self, block: np.ndarray, most: int) -> None:
-        """Ask the system to load the start of this block, without waiting for it."""
-        if (
-            self._mapping is not None
-            and block.flags.c_contiguous
-            and hasattr(mmap, "MADV_WILLNEED")
-        ):
-            whole = self._mapping.base
-            start = block.ctypes.data - np.frombuffer(whole, np.uint8).ctypes.data
-            whole.madvise(
-                mmap.MADV_WILLNEED, start - start % mmap.PAGESIZE, min(block.nbytes, most)
-            )
+def concatenate_within(blocks: Iterable[np.ndarray], budget: int) -> np.ndarray:
+    spill = Spill(budget // 2)  # joining the blocks in memory holds them twice
+    for block in blocks:
+        spill.append(block)
+    if not spill.n_rows:
+        raise ValueError("X has no rows.")
+    return spill.finish()
 
 
 class Spill:

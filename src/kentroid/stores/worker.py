@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,14 +68,20 @@ def perform(order: Order, blocks: list[np.ndarray], weights: list[np.ndarray | N
     return results
 
 
+class Counts(NamedTuple):
+    n_placed: int  # rows that the metric can place
+    n_distinct: int  # rows that the shard works on, after it has merged any repeats
+    has_weight: bool
+
+
 def count_rows(
     recipes: list[Recipe], blocks: list[np.ndarray], weights: list[np.ndarray | None]
-) -> list[tuple[int, bool]]:
-    """For each block, how many rows its shard works on, and whether any has weight."""
+) -> list[Counts]:
     counts = []
     for recipe, block, own in zip(recipes, blocks, weights, strict=True):
-        shard = recipe.shard(recipe.rows(as_matrix(block)), own)
-        counts.append((shard.n_rows, bool(shard.n_rows if own is None else np.any(shard.weights))))
+        shard = recipe.shard(rows := recipe.rows(as_matrix(block)), own)
+        has_weight = bool(shard.n_rows if own is None else np.any(shard.weights))
+        counts.append(Counts(rows.n_rows, shard.n_rows, has_weight))
     return counts
 
 

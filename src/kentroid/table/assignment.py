@@ -27,6 +27,8 @@ class Assignment:
     costs: np.ndarray  # in the prepared space; NaN for an unassigned row
     outliers: np.ndarray
     sizes: np.ndarray
+    means: np.ndarray  # of each group's rows in this table, by prepared column, in the file's units
+    centers: list[list[float | str]]  # the same of the rows that were fitted, by feature
     decisions: list[str]
     warnings: list[str] = field(default_factory=list, kw_only=True)
 
@@ -41,11 +43,6 @@ class Assignment:
     @property
     def title(self) -> str:
         return f"{wording.count(len(self.labels), 'row')} in {wording.count(self.k, 'group')}"
-
-    @cached_property
-    def centers(self) -> list[list[float | str]]:
-        """In the file's units."""
-        return self.preparation.restore(self.fitted.centers)
 
     @property
     def distances(self) -> np.ndarray:
@@ -86,6 +83,7 @@ class Assignment:
             "names": self.names,
             "sizes": self.sizes.tolist(),
             "centers": self.centers,
+            "means": self.preparation.by_feature(self.means),
             "unassigned": len(self.labels) - int(self.sizes.sum()),
             "outliers": int(np.count_nonzero(self.outliers)),
             "decisions": self.decisions,

@@ -1,32 +1,42 @@
-"""What each group is like, in the file's own terms."""
+"""What each group is like, in the file's own terms. Every figure is that of all rows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from .. import wording
 from ..data.shard import scattered_positions
-from . import roles
+from ..stores.mapped import Spill
+from . import categories, roles
 from .grouping import Grouping
 from .rules import Rule, RuleFinder, Variable
+from .scaling import Distribution
 from .summary import telling_features
 from .table import Column
 
-MOST_GROUPS, MOST_FEATURES = 60, 12
+MOST_GROUPS, MOST_FEATURES, MOST_OUTLIERS = 60, 12, 15
 _MOST_MIXES, _MOST_SHARES, _MOST_CATEGORIES = 4, 3, 60
 _EXAMPLES, _EXAMPLE_COLUMNS = 3, 10
 _SMALL_TABLE = 200
-_MEDIAN_ROWS, _RULE_ROWS, _RULE_FEATURES = 50_000, 6000, 24
+_RULE_ROWS, _RULE_FEATURES = 6000, 24
 
 
-@dataclass(frozen=True)
-class Typical:
+class Typical(NamedTuple):
     name: str
-    value: str
-    overall: str
+    mean: str
+    median: str
+    overall: str  # the mean of all rows
     contrast: float
+
+
+class Share(NamedTuple):
+    category: str
+    in_group: float
+    overall: float
 
 
 @dataclass(frozen=True)
@@ -35,20 +45,42 @@ class Portrait:
     name: str
     size: int
     typical: list[Typical]
-    mixes: list[tuple[str, list[tuple[str, float, float]]]]  # values' shares here and in all rows
+    mixes: list[tuple[str, list[Share]]]  # by column
     members: list[str]
     examples: list[list[str]]
 
 
 class Description:
     def __init__(self, result: Grouping) -> None:
-        self._whole, result = result, result.described
         self._result, self._table = result, result.table
-        order = np.argsort(result.labels, kind="stable")
-        starts = np.searchsorted(result.labels[order], range(min(result.k, MOST_GROUPS) + 1))
-        self._members = np.split(order, starts)[1:-1]
+        self._n_groups = min(result.k, MOST_GROUPS)
+        self._members = self._by_group(result.labels)
         self._features = telling_features(result, MOST_FEATURES)
+        self._rule_features = telling_features(result, _RULE_FEATURES) if result.k > 1 else []
+        self._culprits = result.culprits(MOST_OUTLIERS)
         self._naming = roles.naming_column(result.table, result.plan.roles)
+        self._values, self._counts = self._go_through_rows()
+
+    def _by_group(self, labels: np.ndarray) -> list[np.ndarray]:
+        order = np.argsort(labels, kind="stable")
+        return np.split(order, np.searchsorted(labels[order], range(self._n_groups + 1)))[1:-1]
+
+    def _go_through_rows(self) -> tuple[dict[int, np.ndarray], dict[str, Counter[tuple[int, str]]]]:
+        """The values of the features that are shown, and each group's count of each category."""
+        result = self._result
+        wanted = {*self._features, *self._rule_features, *(at for _, at, _ in self._culprits)}
+        spills = {at: Spill(0 if self._table.whole else None) for at in wanted}
+        counts = {each.name: Counter[tuple[int, str]]() for each in self._categorical}
+        for span, part in self._table.parts():
+            for at, spill in spills.items():
+                column = part.columns[result.plan.columns[at].position]
+                spill.append(result.preparation.features[at].values_in(part, column))
+            for column in self._categorical:
+                texts = part.as_text(part.columns[column.position]).fill_null("missing")
+                pairs = pl.DataFrame({"label": result.labels[span], "text": texts})
+                for label, text, count in pairs.group_by("label", "text").len().iter_rows():
+                    counts[column.name][label, text] += count
+        return {at: spill.finish() for at, spill in spills.items()}, counts
 
     @cached_property
     def example_columns(self) -> list[Column]:
@@ -61,10 +93,10 @@ class Description:
         return list({each.name: each for each in shown}.values())[:_EXAMPLE_COLUMNS]
 
     def portraits(self) -> list[Portrait]:
-        result, table = self._result, self._table
-        nearest = [
-            own[np.argsort(result.costs[own], kind="stable")[:_EXAMPLES]] for own in self._members
-        ]
+        """The examples of a large table come from its sample."""
+        result, table = self._result.described, self._table
+        members = self._by_group(result.labels) if table.whole else self._members
+        nearest = [own[np.argsort(result.costs[own], kind="stable")[:_EXAMPLES]] for own in members]
         cells = table.spelled(np.concatenate(nearest), self.example_columns)
         naming = self._naming if len(table) <= _SMALL_TABLE else None
         names = table.row_names(np.arange(len(table)), naming) if naming else None
@@ -78,69 +110,78 @@ class Description:
                 [names[row] for row in own] if names else [],
                 [[str(table.rows[row]), *cells[row]] for row in nearest[label].tolist()],
             )
-            for label, own in enumerate(self._members)
+            for label, own in enumerate(members)
         ]
 
     def rules(self) -> list[tuple[int, Rule]]:
-        result, variables = self._result, []
-        is_placed = result.prepared.is_placed
-        for at in telling_features(result, _RULE_FEATURES) if result.k > 1 else ():
-            feature, start = result.preparation.features[at], result.preparation.starts[at]
-            for index, category in enumerate(feature.categories):
-                variables.append(
-                    Variable(feature.name, result.prepared.X[:, start + index], category)
-                )
-            if not feature.categories:
-                values = self._table.values(result.plan.columns[at])[is_placed]
-                variables.append(
-                    Variable(feature.name, np.nan_to_num(values, nan=feature.fill or 0))
-                )
-        labels = result.labels[is_placed]
+        variables, labels = [], self._result.labels
+        for at in self._rule_features:
+            feature, values = self._result.preparation.features[at], self._values[at]
+            variables += [
+                Variable(feature.name, values, category, code)
+                for code, category in enumerate(feature.categories)
+            ] or [Variable(feature.name, values)]
         finder = RuleFinder(variables, labels, scattered_positions(len(labels), _RULE_ROWS))
-        found = [(label, finder.rule_for(label)) for label in range(len(self._members))]
+        found = [(label, finder.rule_for(label)) for label in range(self._n_groups)]
         return [(label, rule) for label, rule in found if rule]
 
-    def outliers(self, most: int) -> list[tuple[str, str, str, str]]:
-        """Each one's row, the column responsible, its cell, and the group's centre there."""
-        result, table, culprits = self._whole, self._table, self._whole.culprits(most)
-        rows = np.array([row for row, *_ in culprits], np.intp)
+    def outliers(self) -> list[tuple[str, str, str, str]]:
+        """Each one's row, the column responsible, its cell, and the group's median there."""
+        result, table = self._result, self._table
+        rows = np.array([row for row, *_ in self._culprits], np.intp)
         naming = None if table.whole else self._naming  # a sample knows few of the names
         names, listed = table.row_names(rows, naming) if naming else {}, []
-        for row, at, value in culprits:
+        for row, at, value in self._culprits:
             label, feature = result.labels[row], result.preparation.features[at]
-            is_own = 0 <= label < len(self._members) and result.fitted.outlier_limits(1)[label] >= 0
-            among = self._members[label] if is_own else np.arange(len(table))
+            is_own = 0 <= label < self._n_groups and result.fitted.outlier_limits(1)[label] >= 0
             title = f"{result.prepared.rows[row]}" + (
                 f" ({naming.name}: {names[row]})" if naming else ""
             )
             cell = "" if feature.categories else f"{value:.10g}"
-            listed.append((title, feature.name, cell, self._median(at, among)))
+            listed.append((title, feature.name, cell, self._median(at, label if is_own else None)))
         return listed
 
-    def _median(self, at: int, rows: np.ndarray) -> str:
-        feature, column = self._result.preparation.features[at], self._result.plan.columns[at]
-        if feature.categories:
+    def _present(self, at: int, label: int | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """A feature's values and their weights, in one group or in all rows."""
+        rows = slice(None) if label is None else self._members[label]
+        values, weights = self._values[at][rows], self._result.prepared.weights
+        is_present = ~np.isnan(values)
+        if weights is None:
+            return values[is_present], None
+        is_present &= weights[rows] > 0
+        return values[is_present], weights[rows][is_present]
+
+    def _median(self, at: int, label: int | None) -> str:
+        feature, (values, weights) = self._result.preparation.features[at], self._present(at, label)
+        if feature.categories or not len(values):
             return ""
-        rows = rows[scattered_positions(len(rows), _MEDIAN_ROWS)] if len(rows) else rows
-        values = self._table.numbers[rows, column.slot].astype(float)
-        values = values[~np.isnan(values)]
-        return wording.number(np.median(values), feature.span) if len(values) else ""
+        if weights is None:
+            return wording.number(np.median(values, overwrite_input=True), feature.span)
+        return wording.number(Distribution(values, weights).quantiles(0.5)[0], feature.span)
 
     @cached_property
     def _overall(self) -> dict[int, str]:
-        return {at: self._median(at, np.arange(len(self._table))) for at in self._features}
+        features, means = self._result.preparation.features, {}
+        for at in self._features:
+            values, weights = self._present(at, None)
+            if len(values) and not features[at].categories:
+                with np.errstate(over="ignore"):
+                    means[at] = wording.number(
+                        np.average(values, weights=weights), features[at].span
+                    )
+        return means
 
     def _typical(self, label: int) -> list[Typical]:
         result = self._result
         return [
             Typical(
                 result.columns[at],
-                self._median(at, self._members[label]),
-                self._overall[at],
+                wording.number(result.centers[label][at], result.preparation.features[at].span),
+                self._median(at, label),
+                overall,
                 float(result.contrasts[label, result.preparation.starts[at]]),
             )
-            for at in self._features
-            if self._overall[at]
+            for at, overall in self._overall.items()
         ]
 
     @cached_property
@@ -151,24 +192,25 @@ class Description:
         return [each for each in columns[:30] if 1 < table.as_text(each).n_unique() <= most]
 
     @cached_property
-    def _mixes(self) -> dict[str, list[list[tuple[str, float, float]]]]:
+    def _mixes(self) -> dict[str, list[list[Share]]]:
         """For the categories that differ most between the groups, each group's commonest values."""
-        found, labels, k = [], self._result.labels, len(self._members)
+        found = []
         for column in self._categorical:
-            texts = self._table.as_text(column).fill_null("missing")
-            values = texts.unique().sort()
-            codes = texts.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.intp)
-            counts = np.array(
-                [np.bincount(codes[own], minlength=len(values)) for own in self._members]
+            pairs = self._counts[column.name]
+            labels, texts = (
+                np.array([label for label, _ in pairs]),
+                pl.Series([t for _, t in pairs]),
             )
+            values = categories.distinct(pl.concat([self._table.as_text(column), texts]))
+            every = np.zeros((self._result.k + 1, len(values)))  # label -1 comes last
+            np.add.at(every, (labels, categories.codes_of(texts, values)), list(pairs.values()))
+            counts, overall = every[: self._n_groups], every.sum(axis=0) / every.sum()
             shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-            overall = np.bincount(codes[labels >= 0], minlength=len(values)) / (labels >= 0).sum()
             tops = np.argsort(-shares, axis=1, kind="stable")[:, :_MOST_SHARES].tolist()
             mix = [
-                [(values[at], shares[g, at], overall[at]) for at in tops[g] if shares[g, at]]
-                for g in range(k)
+                [Share(values[at], own[at], overall[at]) for at in top if own[at]]
+                for own, top in zip(shares, tops, strict=True)
             ]
-            found.append(
-                (-(counts.sum(axis=1) @ np.abs(shares - overall).sum(axis=1)), column.name, mix)
-            )
+            difference = counts.sum(axis=1) @ np.abs(shares - overall).sum(axis=1)
+            found.append((-difference, column.name, mix))
         return {name: mix for _, name, mix in sorted(found)[:_MOST_MIXES]}

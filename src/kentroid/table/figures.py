@@ -10,7 +10,7 @@ from .. import plot
 from ..files import PathLike
 from ..plot.output import Drawing, figure_of, save_figure
 from ..selection import Choice
-from .grouping import Grouping
+from .grouping import Grouping, middles_of
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,15 @@ def pictures(result: Grouping, with_names: bool = False) -> dict[str, Picture]:
         for each in preparation.features
         for category in each.categories or [""]
     ]
-    points, centers, titles = X, result.fitted.centers, columns
+    points, centers, titles = X, middles_of(result.fitted, preparation, result.means), columns
     caption = (
         "The rows, projected onto the two directions in which they vary most. Stars are centres."
     )
     if X.shape[1] <= 2:
-        points, centers = preparation.in_file_units(X), preparation.in_file_units(centers)
-        caption = "The rows, in the file's units. Stars are centres."
+        points, centers = preparation.in_file_units(X), result.means
+        caption = "The rows, in the file's units. Stars are the groups' means."
     if result.fitted.metric.name == "haversine":
         points, centers, titles = points[:, ::-1], centers[:, ::-1], titles[::-1]
-    elif result.fitted.metric.name == "cosine":
-        centers = centers * np.median(
-            np.linalg.norm(X[:: len(X) // 1000 + 1].astype(float), axis=1)
-        )
     caption += " Wild rows are left out." * bool(is_wild.any())
 
     def groups(ax: Any = None) -> Any:

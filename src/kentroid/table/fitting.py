@@ -1,9 +1,8 @@
 """Fits a table's prepared rows by the method that was asked for."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,14 @@ import numpy as np
 from .. import fit
 from ..distances import METRICS
 from ..files import PathLike
+from ..inputs import require_gpu_extra
 from ..model import Model
-from ..parameters import as_bytes, as_generator, require_choice, require_integer
+from ..parameters import as_bytes, as_device, as_generator, require_choice, require_integer
 from ..problem import Problem, Settings
 from ..seeding import STARTS
 from ..selection import Choice, choose
+from ..selection.choose import require_range_and_method
+from ..stores.cluster import on_cluster
 from ..threads import count_threads
 
 VARIANTS = "kmeans", "minibatch", "bisecting"
@@ -49,7 +51,15 @@ class Method:
         require_choice("--variant", self.variant, VARIANTS)
         require_choice("--init", self.init or "k-means++", STARTS)
         require_integer("k", 1 if self.k is None else self.k, 1)
+        as_generator(self.seed)
+        require_range_and_method(1, self.k_max, self.rule)
         as_bytes(self._settings().memory)
+        if as_device(self.device) not in (None, "cpu"):
+            if self.scheduler:
+                raise ValueError(
+                    "A fit with --scheduler runs on the workers' CPUs. Leave out --device."
+                )
+            require_gpu_extra()
         others = self.trim, self.effort != "auto", self.device not in (None, "cpu")
         if self.variant != "kmeans" and (any(others) or self.checkpoint or self.scheduler):
             raise ValueError(
@@ -58,7 +68,7 @@ class Method:
             )
 
     def choose(self, X: np.ndarray, weights: np.ndarray | None) -> Choice:
-        with replace(self, scheduler=None)._problem(X, weights) as problem:
+        with self._problem(X, weights) as problem:
             return choose(problem.data, 1, self.k_max, self.rule, as_generator(self.seed))[0]
 
     def run(
@@ -66,17 +76,10 @@ class Method:
     ) -> Fitted:
         choice, tree = None, None
         if self.variant == "kmeans":
-            settings, rng = self._settings(), as_generator(self.seed)
-            more = self.k, self.seed, self.k_max, self.rule
-            with (
-                self._problem(X, weights) as problem,
-                fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
-            ):
-                if self.k is None:
-                    args = rng, progress, journal, 1, self.k_max, self.rule
-                    choice, result = fit.fit_any_k(problem, settings, *args)
-                else:
-                    result = fit.fit(problem, settings, rng, progress, journal)
+            work = partial(self._fit, progress)
+            choice, result = (
+                on_cluster(self.scheduler, work, X, weights) if self.scheduler else work(X, weights)
+            )
             model, sizes = result.model, result.sizes
         else:
             choice = None if self.k else self.choose(X, weights)
@@ -94,16 +97,23 @@ class Method:
             trim=self.trim, device=self.device, memory=self.memory,
         )  # fmt: skip
 
-    @contextmanager
-    def _problem(self, X: Any, weights: Any) -> Iterator[Problem]:
-        with ExitStack() as stack:
-            if self.scheduler:
-                from ..stores.cluster import connect, send
+    def _problem(self, X: Any, weights: Any) -> Problem:
+        return Problem.to_fit(X, weights, self._settings(), count_threads(None))
 
-                client = stack.enter_context(connect(self.scheduler))
-                X, weights = send(client, X), None if weights is None else send(client, weights)
-            problem = Problem.to_fit(X, weights, self._settings(), count_threads(None))
-            yield stack.enter_context(problem)
+    def _fit(
+        self, progress: fit.Progress | None, X: Any, weights: Any
+    ) -> tuple[Choice | None, fit.Result]:
+        settings, rng = self._settings(), as_generator(self.seed)
+        more = self.k, self.seed, self.k_max, self.rule
+        with (
+            self._problem(X, weights) as problem,
+            fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
+        ):
+            if self.k is None:
+                return fit.fit_any_k(
+                    problem, settings, rng, progress, journal, 1, self.k_max, self.rule
+                )
+            return None, fit.fit(problem, settings, rng, progress, journal)
 
     def _variant(self, k: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
         from sklearn.exceptions import ConvergenceWarning

@@ -10,12 +10,15 @@ from ..inputs import as_weights
 from ..model import Model
 from ..stores.mapped import Spill
 from ..threads import count_threads
+from .categories import codes_of, key_of
 from .planning import Plan
-from .preparation import Preparation
-from .reading.typed import MatrixSource
+from .preparation import Feature, Preparation
+from .reading.matrix import MatrixSource
+from .reading.spelling import MISSING
 from .table import Column, Table
 
 _JUDGED_ROWS = 1 << 20
+_MOST_NEW = 1000  # categories that are remembered for a warning
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Prepared:
     is_wild: np.ndarray  # by row, as are the weights
     weights: np.ndarray | None
     decisions: list[str]
+    new_categories: dict[str, list[str]]  # by feature, some texts that are none of its own
 
     def require_rows(self, k: int) -> None:
         if len(self.X) < k:
@@ -46,12 +50,15 @@ def prepare(
     is_ready = is_complete and preparation.changes_nothing(table, columns)
     points, placed, numbered, wild, weights = (_spill(table) for _ in range(5))
     n_filled = np.zeros(len(columns), np.intp)
-    for part in whole.read_parts() if whole else [table]:
-        is_placed = np.ones(len(part), bool)
+    new_categories: dict[str, list[str]] = {}
+    for _, part in table.parts():
+        is_placed, own = np.ones(len(part), bool), [part.columns[c.position] for c in columns]
+        for feature, column in zip(preparation.features, own, strict=True):
+            if feature.categories and (found := _new_categories(part, feature, column)):
+                known = new_categories.get(feature.name, [])
+                new_categories[feature.name] = list(dict.fromkeys(known + found))[:_MOST_NEW]
         if not is_ready:
-            X, is_placed, more = preparation.apply(
-                part, [part.columns[c.position] for c in columns]
-            )
+            X, is_placed, more = preparation.apply(part, own)
             points.append(X.astype(np.float64, copy=False) if whole else X)
             n_filled += more
         placed.append(is_placed)
@@ -75,7 +82,13 @@ def prepare(
         )
     X = source.matrix if is_ready and isinstance(source, MatrixSource) else points.finish()
     given = weights.finish() if plan and plan.weighting else None
-    return Prepared(X, is_placed, rows, wild.finish(), given, decisions)
+    return Prepared(X, is_placed, rows, wild.finish(), given, decisions, new_categories)
+
+
+def _new_categories(part: Table, feature: Feature, column: Column) -> list[str]:
+    texts = part.as_text(column).drop_nulls().unique(maintain_order=True)
+    new = texts.filter(codes_of(texts, feature.categories, column.slot is not None) < 0)
+    return [text for text in new.head(_MOST_NEW) if key_of(text) not in MISSING]
 
 
 def fit_weights(table: Table, prepared: Prepared, is_wild: np.ndarray) -> np.ndarray | None:
@@ -103,6 +116,8 @@ def judge(
         labels, costs, outliers = np.full(n, -1, np.int32), np.full(n, np.nan), np.zeros(n, bool)
         if len(X):
             labels[is_placed], costs[is_placed] = model.predict(X, *where), model.costs(X, *where)
+            if model.metric.name == "cosine":  # a row of zeros has no distance
+                costs[np.flatnonzero(is_placed)[~X.any(axis=1)]] = np.nan
             outliers[is_placed] = model.knows_outliers and model.outliers(X, *where)
         if is_wild is not None:
             outliers |= is_wild[span] & is_placed

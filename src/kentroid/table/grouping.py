@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from .. import fit, wording
 from ..files import PathLike, require_writable
+from ..model import Model
 from ..parameters import as_bytes, require_choice
 from ..selection import Choice
 from . import naming
 from .assignment import Assignment
 from .fitting import Method
 from .gathering import fit_weights, judge, prepare
+from .means import group_means
 from .model import TableModel
-from .planning import Names, Plan, make_plan
-from .reading import Reading, read_table
+from .planning import Names, Plan, make_plan, require_scale
+from .preparation import Preparation
+from .reading import Reading, inputs_of, read_table
 from .roles import MANY, numbered_columns
-from .scaling import SCALES
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,13 +30,13 @@ class Grouping(Assignment):
     contrasts: np.ndarray  # of each centre with all rows, in standard deviations
     is_wild: np.ndarray  # the rows that did not count in the fit
     is_chosen: bool  # whether k was
-    find_choice: Callable[[], Choice]
+    find_choice: Callable[[], Choice] | Choice
     tree: Any = None  # of a bisecting fit
 
     @cached_property
     def choice(self) -> Choice:
         """What the rules for choosing k say, also where k was given."""
-        return self.find_choice()
+        return self.find_choice() if callable(self.find_choice) else self.find_choice
 
     @property
     def verdict(self) -> str:
@@ -68,30 +70,34 @@ class Grouping(Assignment):
             name: getattr(self, name)[at] for name in ("labels", "costs", "outliers", "is_wild")
         }
         prepared = prepare(table, self.preparation, self.plan.columns)
-        return replace(self, prepared=prepared, find_choice=lambda: self.choice, **by_row)
+        return replace(self, prepared=prepared, find_choice=self.choice, **by_row)
 
     @property
     def model(self) -> TableModel:
-        width = len(self.table.columns) if self.table.source.header is None else None
+        width = (
+            len(self.table.columns) - len(self.table.source.index)
+            if self.table.source.header is None
+            else None
+        )
         return TableModel(
             self.fitted,
             self.preparation,
             self.names,
+            self.centers,
             width,
             "," if self.table.decimal == "," else None,
+            self.table.inputs,
         )
 
     def save(self, path: PathLike) -> None:
         """The model, for `kentroid.load` and `kentroid predict`."""
-        require_writable(path, [self.table.origin])
         self.model.save(path)
 
     def report(self, path: PathLike) -> None:
         """One HTML file that explains the groups, and needs no network."""
         from ..pages import write_page
 
-        require_writable(path, [self.table.origin])
-        write_page(path, self.title, self._repr_html_())
+        write_page(path, self.title, self._repr_html_(), self.table.inputs)
 
     def plot(self, path: PathLike) -> None:
         """The main pictures in one .png, .svg or .pdf."""
@@ -99,12 +105,11 @@ class Grouping(Assignment):
         from ..plot.style import legend
         from .figures import pictures
 
-        require_writable(path, [self.table.origin])
         found = pictures(self.described)
         found.pop("clarity" if len(found) % 2 else "", None)
         figure = figure_of([each.draw for each in found.values()], (6, 4.4))
         legend(figure, self.names)
-        save_figure(figure, path)
+        save_figure(figure, path, self.table.inputs)
 
     def draw(self, kind: str = "groups", ax: Any = None) -> Any:
         """One picture, on Matplotlib axes, which it returns."""
@@ -125,7 +130,8 @@ class Grouping(Assignment):
             if self.is_chosen
             else {}
         )
-        return super().to_dict() | {"inertia": self.inertia} | chosen
+        facts = {name: value for name, value in super().to_dict().items() if name != "means"}
+        return facts | {"inertia": self.inertia} | chosen
 
 
 def cluster_table(
@@ -157,7 +163,9 @@ def cluster_table(
     The parameters are the flags of `kentroid fit`, which docs/command-line.md describes. `reading`
     takes `sheet`, `encoding`, `separator`, `decimal` and `header` (a row number, or 0 for none).
     """
-    require_choice("--scale", scale, SCALES)
+    require_scale(scale, metric)
+    if checkpoint is not None:
+        require_writable(checkpoint, inputs_of(source))
     places = device, memory, checkpoint, scheduler
     how = Method(k, metric, variant, init, effort, trim, k_max, method, seed, *places)
     table = read_table(source, Reading(**reading, budget=as_bytes(memory)))
@@ -181,15 +189,31 @@ def cluster_table(
     labels, costs, outliers, sizes = judge(table, prepared, model, device, is_wild)
     decisions += _decisions_on_k(choice, sizes, seed)
 
-    contrasts = naming.contrasts(prepared.X, model.centers, ~prepared.is_wild[prepared.is_placed])
+    means = group_means(table, plan.preparation, plan.columns, model, labels, prepared.weights)
+    means[sizes == 0] = plan.preparation.in_file_units(model.centers[sizes == 0])
+    centers = plan.preparation.by_feature(means)
+    table.source.check_unchanged()
+    contrasts = naming.contrasts(
+        prepared.X,
+        middles_of(model, plan.preparation, means),
+        ~prepared.is_wild[prepared.is_placed],
+    )
     is_embedding = len(numbered_columns(table) & {each.name for each in plan.columns}) > MANY
     numbered = [f"group {label}" for label in range(len(sizes))]
     names = numbered if is_embedding else naming.name_groups(plan.preparation, contrasts)
     return Grouping(
-        table, plan.preparation, prepared, model, names, labels, costs, outliers, sizes, decisions,
-        plan=plan, contrasts=contrasts, is_wild=is_wild, is_chosen=k is None, tree=fitted.tree,
-        find_choice=lambda: choice or how.choose(prepared.X, row_weights),
+        table, plan.preparation, prepared, model, names, labels, costs, outliers, sizes, means,
+        centers, decisions, plan=plan,
+        contrasts=contrasts, is_wild=is_wild, is_chosen=k is None, tree=fitted.tree,
+        find_choice=choice or partial(how.choose, prepared.X, row_weights),
     )  # fmt: skip
+
+
+def middles_of(model: Model, preparation: Preparation, means: np.ndarray) -> np.ndarray:
+    """Where the groups lie among the prepared rows. Under cosine, a centre is only a direction."""
+    if model.metric.name != "cosine":
+        return model.centers
+    return np.where(np.isnan(means), model.centers, preparation.scaled(means))
 
 
 def _decisions_on_k(choice: Choice | None, sizes: np.ndarray, seed: int) -> Iterator[str]:

@@ -1,18 +1,20 @@
 """A fitted model together with its preparation, for new rows of the same kind of table."""
 
 import math
+import warnings
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import wording
-from ..files import PathLike
+from ..files import Inputs, PathLike
 from ..model import Model
-from ..parameters import as_bytes
+from ..parameters import as_bytes, as_device
 from ..saving import Saved, read_model, refusing_damage, require, write_model
 from .assignment import Assignment
 from .gathering import judge, prepare
+from .means import group_means
 from .preparation import Feature, Preparation
 from .reading import Reading, read_table
 from .table import Column, Table, unique_names
@@ -25,8 +27,10 @@ class TableModel:
     fitted: Model  # in the prepared space
     preparation: Preparation
     names: list[str]  # of the groups
+    centers: list[list[float | str]]  # the means of their fitted rows, in the file's units
     unnamed_width: int | None = None  # the table's columns, where it had no header
     decimal: str | None = None  # its mark
+    inputs: Inputs = ()  # that it was fitted on
 
     @property
     def columns(self) -> list[str]:
@@ -36,18 +40,20 @@ class TableModel:
     def cluster_centers_(self) -> np.ndarray:
         """In the file's units."""
         has_text = any(each.categories for each in self.preparation.features)
-        return np.array(
-            self.preparation.restore(self.fitted.centers), object if has_text else float
-        )
+        return np.array(self.centers, object if has_text else float)
 
     def predict(self, source: Any, **reading: Any) -> np.ndarray:
         """Each row's group, for a path, a frame or an array."""
-        return self.assign(source, **reading).labels
+        found = self.assign(source, **reading)
+        for sentence in found.warnings:
+            warnings.warn(sentence, stacklevel=2)
+        return found.labels
 
     def assign(
         self, source: Any, *, device: Any = None, memory: Any = None, **reading: Any
     ) -> Assignment:
         """What `kentroid predict` does."""
+        as_device(device)
         table = read_table(
             source,
             Reading(
@@ -65,14 +71,25 @@ class TableModel:
         prepared = prepare(table, self.preparation, columns)
         labels, costs, outliers, sizes = judge(table, prepared, self.fitted, device)
         decisions = [*table.decisions, *decisions, *prepared.decisions]
-        warnings = self._surprises(table, columns, outliers)
-        facts = self.fitted, self.names, labels, costs, outliers, sizes, decisions
-        return Assignment(table, self.preparation, prepared, *facts, warnings=warnings)
+        surprises = [
+            f"{wording.quoted(name)} has {wording.names(texts)}, which the model has not seen. "
+            "Such rows are grouped by their other columns."
+            for name, texts in prepared.new_categories.items()
+        ]
+        surprises += self._surprises(table, columns, outliers)
+        means = group_means(table, self.preparation, columns, self.fitted, labels)
+        facts = self.fitted, self.names, labels, costs, outliers, sizes, means, self.centers
+        return Assignment(table, self.preparation, prepared, *facts, decisions, warnings=surprises)
 
     def save(self, path: PathLike) -> None:
         features = list(map(asdict, self.preparation.features))
         table = {"features": features, "names": self.names, "unnamed_width": self.unnamed_width}
-        write_model(path, Saved(self.fitted, table=table | {"decimal": self.decimal}))
+        centers = [
+            [v if isinstance(v, str) or math.isfinite(v) else None for v in row]
+            for row in self.centers
+        ]
+        table |= {"decimal": self.decimal, "centers": centers}
+        write_model(path, Saved(self.fitted, table=table), self.inputs)
 
     @classmethod
     def read(cls, path: PathLike) -> TableModel:
@@ -102,11 +119,17 @@ class TableModel:
         require(len(preparation.owners) == d and len(table["names"]) == k, "its parts do not fit")
         require(table["decimal"] in (None, ".", ","), "its decimal mark is wrong")
         names = list(map(str, table["names"]))
-        return cls(saved.model, preparation, names, table["unnamed_width"], table["decimal"])
+        stored = table.get("centers") or preparation.restore(saved.model.centers)
+        centers = [[math.nan if value is None else value for value in row] for row in stored]
+        require(np.shape(centers) == (k, len(preparation.features)), "its means do not fit")
+        return cls(
+            saved.model, preparation, names, centers, table["unnamed_width"], table["decimal"]
+        )
 
     def _match(self, table: Table) -> tuple[list[Column], list[str]]:
         """By name, or by position where one side has no names."""
-        width, is_named = len(table.columns), table.source.header is not None
+        columns = table.columns[len(table.source.index) :]
+        width, is_named = len(columns), table.source.header is not None
         if self.unnamed_width is None and (is_named or width != len(self.columns)):
             found = [table.find(name) for name in self.columns]
             if missing := [
@@ -117,7 +140,6 @@ class TableModel:
                     f"Its columns are {wording.names((each.name for each in table.columns), 20)}."
                 )
             return [each for each in found if each], []
-        columns = table.columns
         if width == self.unnamed_width:
             by_number = dict(zip(unique_names([""] * width), columns, strict=True))
             columns = [by_number[name] for name in self.columns if name in by_number]
@@ -129,11 +151,12 @@ class TableModel:
         return columns, ["Matched the columns by position, for lack of names."]
 
     def _surprises(self, table: Table, columns: list[Column], outliers: np.ndarray) -> list[str]:
-        sentences, sample = [], table.numbers[:: len(table) // 2000 + 1]
+        sentences, step = [], len(table) // 2000 + 1
         for feature, column in zip(self.preparation.features, columns, strict=True):
             if feature.low is None or feature.high is None or feature.categories:
                 continue
-            values = sample[:, column.slot].astype(float)
+            numbers, (slot,) = table.matrix_of([column])
+            values = numbers[::step, slot].astype(float)
             values, margin = values[~np.isnan(values)], (feature.high - feature.low) / 20
             # An amount that shrank a thousandfold is barely below its old range.
             floor = (

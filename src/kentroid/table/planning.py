@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from .. import wording
+from ..parameters import require_choice
 from ..threads import count_threads, for_each
+from . import categories
 from . import roles as kinds
 from .coordinates import named_coordinates, require_on_earth
 from .preparation import Feature, Preparation
 from .roles import Survey
-from .scaling import Distribution, exponential
-from .table import Column, Table
+from .scaling import SCALES, Distribution, exponential
+from .table import Column, Table, is_unnamed_index
 
 _MAX_CATEGORIES = 50
 _UNEVEN = 5  # times, between the spreads of a bare matrix's columns
@@ -81,7 +83,7 @@ def make_plan(
         if not row_weights.any():
             raise ValueError(f"Every weight in {name} is zero.")
         roles.pop(weighting.name, None)
-        decisions.append(f"Weighted each row by {name} (--weights).")
+        decisions.append(f"Weighted each row by {name}, in the groups' means too (--weights).")
 
     chosen = [each for each in named_columns(table, columns, "--columns") if each.name in roles]
     if metric == "haversine":
@@ -117,6 +119,12 @@ def make_plan(
             "of the rows (--memory)."
         )
     return Plan(preparation, chosen, roles, weighting, fences, decisions)
+
+
+def require_scale(scale: str, metric: str) -> None:
+    require_choice("--scale", scale, SCALES)
+    if metric == "haversine" and scale not in ("auto", "none"):
+        raise ValueError("Degrees cannot be scaled under --metric haversine. Leave out --scale.")
 
 
 def named_columns(table: Table, names: Names, flag: str) -> list[Column]:
@@ -160,6 +168,9 @@ def _left_out(table: Table, roles: dict[str, str]) -> list[str]:
         for role, reason in _REASONS.items()
         if (names := [name for name in roles if roles[name] == role])
     ]
+    if index := [name for name in roles if roles[name] == kinds.INDEX]:
+        named = wording.names(name for name in index if not is_unnamed_index(name))
+        sentences.insert(0, f"Left out {named + ': ' if named else ''}the index (--columns).")
     for column in table.columns:
         if roles.get(column.name) == kinds.MIXED:
             sentences.append(
@@ -182,13 +193,13 @@ def _require_values(
 
 
 def _categories(table: Table, column: Column) -> Feature:
-    values = table.as_text(column).drop_nulls().unique().sort()
+    values = categories.distinct(table.as_text(column))
     if not 0 < len(values) <= _MAX_CATEGORIES:
         raise ValueError(
             f"Column {wording.quoted(column.name)} has {len(values):,} different values. "
             f"To be clustered on as categories it needs from 1 to {_MAX_CATEGORIES}."
         )
-    return Feature(column.name, categories=values.to_list())
+    return Feature(column.name, categories=values)
 
 
 def _measurements(
@@ -242,8 +253,6 @@ def _choose_scale(
     table: Table, columns: list[Column], scale: str, metric: str, is_wide: bool, is_bare: bool
 ) -> tuple[str, str]:
     """And the reason, where "auto" comes to "none"."""
-    if metric == "haversine" and scale not in ("auto", "none"):
-        raise ValueError("Degrees cannot be scaled under --metric haversine. Leave out --scale.")
     if scale != "auto":
         return scale, ""
     if metric != "euclidean":

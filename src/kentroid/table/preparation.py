@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from ..threads import count_threads, for_each
+from .categories import codes_of
 from .scaling import exponential, logarithm
 from .table import Column, Table
 
@@ -35,6 +35,13 @@ class Feature:
     def span(self) -> float:
         """What its values' digits are judged against. Amounts are judged against themselves."""
         return 0 if self.knee else (self.high or 0) - (self.low or 0)
+
+    def values_in(self, table: Table, column: Column) -> np.ndarray:
+        """In the file's units, or as positions among the categories. NaN where there is none."""
+        if not self.categories:
+            return table.values(column)
+        codes = codes_of(table.as_text(column), self.categories, column.slot is not None)
+        return np.where(codes < 0, np.nan, codes)
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,9 @@ class Preparation:
             n_filled[numeric] = self._measure(table, numeric, measured, X, is_placed)
         for at, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
             if feature.categories:
-                X[:, self.owners == at] = _indicators(table, column, feature.categories)
+                X[:, self.owners == at] = feature.values_in(table, column)[:, None] == np.arange(
+                    len(feature.categories)
+                )
         return X if is_placed.all() else X[is_placed], is_placed, n_filled
 
     def changes_nothing(self, table: Table, columns: list[Column]) -> bool:
@@ -90,16 +99,29 @@ class Preparation:
         values[:, logged] = exponential(values[:, logged], knees[logged])
         return values
 
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """The inverse of `in_file_units`, for columns without a logarithm."""
+        offsets, spreads = np.array([[f.offset, f.spread] for f in self.features])[self.owners].T
+        return (values - offsets) / spreads
+
     def restore(self, centers: np.ndarray) -> list[list[float | str]]:
-        """In the file's units. A category's centre is its commonest value."""
+        return self.by_feature(self.in_file_units(centers))
+
+    def by_feature(self, values: np.ndarray) -> list[list[float | str]]:
+        """From prepared columns in the file's units. Indicators give their commonest category."""
         columns: list[list] = []
-        values = self.in_file_units(centers)
         for start, each in zip(self.starts, self.features, strict=True):
+            own = values[:, start : start + (len(each.categories) or 1)]
             if each.categories:
-                commonest = centers[:, start : start + len(each.categories)].argmax(axis=1)
-                columns.append([_as_code(each.categories[at]) for at in commonest])
+                names = [_as_code(each.categories[at]) for at in own.argmax(axis=1)]
+                columns.append(
+                    [
+                        n if most > 0 else np.nan
+                        for n, most in zip(names, own.max(axis=1), strict=True)
+                    ]
+                )
             else:
-                columns.append(values[:, start].tolist())
+                columns.append(own[:, 0].tolist())
         return [list(row) for row in zip(*columns, strict=True)]
 
     def _measure(
@@ -115,15 +137,15 @@ class Preparation:
         fills, knees, offsets, spreads = np.array(
             [[each.fill, each.knee, each.offset, each.spread] for each in own], float
         ).T
-        slots: list = [each.slot for each in columns]
         n_filled, logged = [np.zeros(len(own), np.intp)], np.flatnonzero(knees)
         targets = slice(None) if len(own) == X.shape[1] else self.starts[numeric]
         step = _BLOCK_VALUES // len(own) + 1
+        numbers, slots = table.matrix_of(columns)
         has_infinity = np.zeros(len(own), bool)
 
         def measure(start: int) -> None:
             rows = slice(start, start + step)
-            values = table.numbers[rows][:, slots].astype(np.float64, copy=False)
+            values = numbers[rows][:, slots].astype(np.float64, copy=False)
             if not np.isfinite(values).all():
                 has_infinity[np.isinf(values).any(axis=0)] = True
                 is_missing = np.isnan(values)
@@ -140,16 +162,6 @@ class Preparation:
         for at in np.flatnonzero(has_infinity):
             table.require_numbers(columns[at])
         return np.sum(n_filled, axis=0)
-
-
-def _indicators(table: Table, column: Column, categories: list[str]) -> np.ndarray:
-    names = pl.Series(categories)
-    if column.slot is not None:  # this table's 01 has been read as a number
-        plain = names.cast(pl.Float64, strict=False).cast(pl.String)
-        names = plain.str.strip_suffix(".0").fill_null(names)
-    indices = {name: index for index, name in enumerate(names)}
-    found = table.as_text(column).replace_strict(indices, default=-1, return_dtype=pl.Int32)
-    return found.fill_null(-1).to_numpy()[:, None] == np.arange(len(names))
 
 
 def _as_code(category: str) -> float | str:

@@ -10,7 +10,6 @@ from .describing import MOST_FEATURES, MOST_GROUPS, Description
 from .figures import pictures
 from .grouping import Grouping
 
-_MOST_OUTLIERS = 15
 _MOST_SHAPE_COLUMNS = 50  # beyond, neighbours are slow to find and say little about shape
 
 
@@ -50,6 +49,6 @@ def render_report(result: Grouping) -> str:
             (pages.picture(each.draw), each.caption) for each in pictures(result.described).values()
         ],
         n_outliers=int(np.count_nonzero(result.outliers)),
-        outliers=description.outliers(_MOST_OUTLIERS),
+        outliers=description.outliers(),
         decisions=result.decisions,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +15,13 @@ _LEVELS = 48
 @dataclass(frozen=True)
 class Variable:
     name: str
-    values: np.ndarray
-    category: str | None = None  # then the values are 1 for it, and 0 for any other
+    values: np.ndarray  # NaN meets no condition
+    category: str | None = None
+    code: int = 0  # that stands for the category among the values
+
+    def at(self, rows: np.ndarray | slice) -> np.ndarray:
+        """For a category, 1 where a row has it, and 0 elsewhere."""
+        return self.values[rows] if self.category is None else self.values[rows] == self.code
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,12 @@ class RuleFinder:
 
     def __init__(self, variables: list[Variable], labels: np.ndarray, sample: np.ndarray) -> None:
         self._variables, self._labels, self._sampled = variables, labels, labels[sample]
-        self._values = [each.values[sample] for each in variables]
-        self._limits = [_round_limits(values) for values in self._values]
-        self._bins: list[Any] = list(map(np.searchsorted, self._limits, self._values, strict=True))
+        self._values = [each.at(sample).astype(float) for each in variables]
+        self._limits = [_round_limits(values[~np.isnan(values)]) for values in self._values]
+        self._bins = [  # a missing value gets a bin past the last
+            np.where(np.isnan(values), len(limits) + 1, np.searchsorted(limits, values))
+            for limits, values in zip(self._limits, self._values, strict=True)
+        ]
 
     def rule_for(self, label: int) -> Rule | None:
         conditions: list[_Condition] = []
@@ -61,7 +68,8 @@ class RuleFinder:
         if not conditions:
             return None
         matches = np.all(
-            [each.holds(self._variables[each.variable].values) for each in conditions], axis=0
+            [each.holds(self._variables[each.variable].at(slice(None))) for each in conditions],
+            axis=0,
         )
         is_member = self._labels == label
         hits = np.count_nonzero(matches & is_member)
@@ -81,7 +89,7 @@ class RuleFinder:
         top, best, n_members = 0.0, None, is_member.sum()
         for at, (limits, bins) in enumerate(zip(self._limits, self._bins, strict=True)):
             rows, hits = (
-                np.bincount(bins[chosen], minlength=len(limits) + 1).cumsum()
+                np.bincount(bins[chosen], minlength=len(limits) + 2)[:-1].cumsum()
                 for chosen in (is_in, is_in & is_member)
             )
             for is_above, n, found in (False, rows, hits), (True, rows[-1] - rows, hits[-1] - hits):
@@ -113,6 +121,8 @@ class RuleFinder:
 
 def _round_limits(values: np.ndarray) -> np.ndarray:
     """For each of some even ranks, the number of fewest digits that parts the values there."""
+    if not len(values):
+        return values
     ranked = np.sort(values)
     ranks = np.unique(
         np.linspace(0, len(ranked) - 1, _LEVELS if len(ranked) > 300 else 300).astype(int)

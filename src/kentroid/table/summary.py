@@ -64,7 +64,11 @@ def summarize(result: Assignment, width: int = 100) -> str:
             ),
         ]
         for label, name, size, center in zip(
-            range(_MOST_GROUPS), result.names, result.sizes, result.centers, strict=False
+            range(_MOST_GROUPS),
+            result.names,
+            result.sizes,
+            result.preparation.by_feature(result.means),
+            strict=False,
         )
     ]
     header = ["Group", "Name", "Rows", "Share", *(each.name for each in features)]

@@ -1,16 +1,17 @@
 """A table that has been read: numbers in one matrix, and text beside it."""
 
 import difflib
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .. import wording
+from ..files import Inputs
+from .categories import BOOLEANS
 
 
 @dataclass(frozen=True)
@@ -21,22 +22,31 @@ class Block:
     rows: np.ndarray  # their numbers as a spreadsheet shows them, from 1
     ragged: dict[int, int] = field(default_factory=dict)  # by row number: its count of cells
     known: dict[int, np.ndarray] = field(default_factory=dict)  # true numbers among text, or NaN
-    originals: list[list[object]] | None = None  # a workbook's own values
+    values: dict[int, np.ndarray] = field(default_factory=dict)  # Python's, where `cells` has text
+    arrow: Any = None  # the same rows as an Arrow table, where they came as one
 
     def only(self, kept: np.ndarray) -> Block:
         if kept.all():
             return self
-        originals = self.originals and [self.originals[at] for at in np.flatnonzero(kept)]
-        return Block(self.cells.filter(pl.Series(kept)), self.rows[kept], originals=originals)
+        values = {at: each[kept] for at, each in self.values.items()}
+        return Block(self.cells.filter(pl.Series(kept)), self.rows[kept], values=values)
 
 
-class Source(Protocol):
+class Source:
     """Can be read again, so that no cell's spelling has to be kept in memory."""
 
-    @property
-    def header(self) -> list[str] | None: ...
+    header: list[str] | None = None  # of the columns after the index
+    index: tuple[str, ...] = ()  # the first columns, where they are the levels of pandas' index
+    categorical: frozenset[int] = frozenset()  # positions whose numbers only name categories
+    separator: str | None = None  # between the cells of text
+    decisions: Sequence[str] = ()
+    is_typed = True  # and so has no titles, totals or notes among its rows
 
-    def blocks(self) -> Iterator[Block]: ...
+    def blocks(self) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def check_unchanged(self) -> None:
+        """For a source that stays mapped to its file."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,7 @@ class Whole:
     lows: np.ndarray  # by slot
     highs: np.ndarray
     has_gaps: bool
+    first_numbers: np.ndarray  # of its first rows, in order
     read_parts: Callable[[], Iterator[Table]]
 
 
@@ -71,7 +82,7 @@ class Table:
     rows: np.ndarray  # each row's number in the source
     decisions: list[str]
     decimal: str = "."
-    origin: os.stat_result | None = None  # of the file that was read
+    inputs: Inputs = ()  # the file or folder that was read
     name: str = ""  # of that file
     whole: Whole | None = None  # where this is only a sample
     measured: frozenset[str] = frozenset()  # the columns known to be measurements
@@ -79,8 +90,27 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def parts(self) -> Iterator[tuple[slice, Table]]:
+        """All rows, also where this is a sample, each part with its place among them."""
+        done = 0
+        for part in self.whole.read_parts() if self.whole else [self]:
+            yield slice(done, done + len(part)), part
+            done += len(part)
+
     def values(self, column: Column) -> np.ndarray:
+        """With NaN for a cell that is no number. A column of booleans gives 1 and 0."""
+        if column.texts is not None:
+            texts = self.as_text(column).str.to_lowercase()
+            texts = texts.replace(dict(BOOLEANS)) if texts.is_in(list(BOOLEANS)).all() else texts
+            return texts.cast(pl.Float64, strict=False).to_numpy()
         return np.ascontiguousarray(self.numbers[:, column.slot], np.float64)
+
+    def matrix_of(self, columns: list[Column]) -> tuple[np.ndarray, list[int]]:
+        """A matrix that holds these columns' values, and where. A copy only if some are text."""
+        slots = [each.slot for each in columns if each.slot is not None]
+        if len(slots) == len(columns):
+            return self.numbers, slots
+        return np.column_stack(list(map(self.values, columns))), list(range(len(columns)))
 
     def only(self, kept: np.ndarray) -> Table:
         places = np.cumsum(kept) - 1
@@ -155,8 +185,9 @@ class Table:
         """The column's values, unless a cell holds something else."""
         at, texts = column.strays, column.stray_texts
         if column.texts is not None:
-            is_word = column.texts.str.strip_chars().cast(pl.Float64, strict=False).is_null()
-            at = (is_word & self.as_text(column).is_not_null()).arg_true().to_numpy()
+            at = np.flatnonzero(
+                ~np.isfinite(self.values(column)) & self.as_text(column).is_not_null().to_numpy()
+            )
             texts = column.texts[at]
         elif not len(at):  # an array's values have not been looked at yet
             at = np.flatnonzero(np.isinf(self.values(column)))
@@ -168,8 +199,6 @@ class Table:
                 f"{wording.quoted(texts[0])} is not a finite number.{others} "
                 f"Correct it or empty it{remedy}."
             )
-        if column.texts is not None:
-            return column.texts.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
         return self.values(column)
 
     @cached_property
@@ -178,6 +207,24 @@ class Table:
         for column in self.columns:
             groups.setdefault(wording.folded(column.name), []).append(column)
         return groups
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    """Text from which each value can be told, whatever its type."""
+    dtype = cells.dtype
+    if dtype == pl.Time:  # whose cast drops the fraction of a second
+        return cells.dt.to_string("iso")
+    if not (
+        dtype.is_nested() or dtype.is_extension() or dtype in (pl.Object, pl.Binary, pl.Duration)
+    ):
+        return cells.cast(pl.String)
+    texts = pl.Series(
+        cells.name, [None if c is None else str(c) for c in cells.to_list()], pl.String
+    )
+    if dtype == pl.Duration("ns"):  # Python's own end at microseconds
+        is_finer = (cells.to_physical() % 1000 != 0).fill_null(False)
+        return cells.dt.to_string("iso").zip_with(is_finer, texts)
+    return texts
 
 
 def as_series(numbers: np.ndarray) -> pl.Series:
@@ -200,3 +247,8 @@ def unique_names(header: list[str]) -> list[str]:
         taken.add(name)
         names.append(name)
     return names
+
+
+def is_unnamed_index(name: str) -> bool:
+    """Whether it is what pandas or Dask call such an index in a Parquet file."""
+    return name.startswith(("__index_level_", "__null_dask_index"))

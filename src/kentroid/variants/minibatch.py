@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import lloyd
 from ..data import Data, Totals
+from ..fit import Stopped
 from ..problem import Settings
 from ..search import EFFORTS, search
 from ..seeding import Start
@@ -70,14 +71,17 @@ def descend(
     smoothed, lowest, stalled = 0.0, np.inf, 0
     for step in range(1, settings.max_iter * n_rows // size + 1):
         totals = data.of(next(batches)).assign(state.centers, once=size < data.n_rows)
-        if watch:
-            watch(totals)
         before, weight = state, totals.weights.sum()
         fading = 1 - size / (state.weights.sum() + size) / 2
         faded = Running(state.centers, state.weights * fading)
         state = faded.absorb(data, replace(totals, weights=totals.weights * size / weight))
         smoothed += (totals.cost / weight - smoothed) * max(min(2 * size / n_rows, 1), 1 / step)
         lowest, stalled = (smoothed, 0) if smoothed < lowest else (lowest, stalled + 1)
+        try:
+            if watch:
+                watch(totals, state.centers)
+        except Stopped:
+            return state, step, smoothed, False
         shift = ((state.centers - before.centers) ** 2).sum() if settings.tol else np.inf
         is_stalled = batching.max_no_improvement is not None and stalled >= max(
             batching.max_no_improvement, 1

@@ -1,25 +1,37 @@
 """Reads a file or a frame as a `Table`. The format is told by content, never by name."""
 
-import io
 import os
 import sys
-from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from ...files import Inputs
 from ...inputs import is_lazy
-from ...stores.mapped import open_npy
+from ...parameters import as_bytes
+from ...stores.mapped import mapped_files, open_npy
 from ..table import Table
 from .assembly import Assembler
+from .content import Content
+from .matrix import MatrixSource
 from .options import Reading
 from .sampling import whole_or_sample
 from .text import TextSource
-from .typed import FrameSource, ParquetSource, matrix_parts
+lazy from .frames import ParquetSource, source_of_frame
+lazy from .workbook import SheetSource
 
-__all__ = ["Reading", "read_table"]
+__all__ = ["Reading", "inputs_of", "read_table"]
 
 _WORKBOOK_MARKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET_MARK = b"PAR1\x15"  # with the first byte of a page, since text can start with PAR1
+
+
+def inputs_of(source: Any) -> Inputs:
+    """The files that reading this source reads, which no output may replace."""
+    if not isinstance(source, str | os.PathLike):
+        return mapped_files(source)
+    return (0,) if str(source) == "-" else (Path(source).absolute(),)
 
 
 def read_table(source: Any, options: Reading) -> Table:
@@ -27,50 +39,38 @@ def read_table(source: Any, options: Reading) -> Table:
     if is_lazy(source):
         raise ValueError("A table cannot be a Dask collection. Give its files, or use KMeans.")
     if hasattr(type(source), "columns"):
-        return next(Assembler(FrameSource.of(source), options, []).parts())
+        return next(Assembler(source_of_frame(source), options).parts())
     if not isinstance(source, str | os.PathLike):
-        return whole_or_sample(lambda: matrix_parts(source, options.budget), options.budget)
+        return replace(_read_matrix(MatrixSource(source), options), inputs=inputs_of(source))
     path = Path(source)
-    content: Path | bytes = path
     if str(source) == "-":
-        content = sys.stdin.buffer.read()
-    elif not (path.is_file() or path.is_dir()):  # a pipe can be read only once
-        content = path.read_bytes()
-    origin = path.stat() if isinstance(content, Path) else None
-
-    def open_binary() -> IO[bytes]:
-        if isinstance(content, bytes):
-            return io.BytesIO(content)
-        now = path.stat()
-        if origin and (now.st_size, now.st_mtime_ns) != (origin.st_size, origin.st_mtime_ns):
-            raise ValueError(f"{path} has changed since it was read.")
-        return path.open("rb")
-
-    table = whole_or_sample(_reader(content, open_binary, options), options.budget)
-    return replace(table, origin=origin, name=path.name if origin else "")
+        content, name = Content(sys.stdin.buffer.read()), ""
+    elif path.is_file() or path.is_dir():
+        content, name = Content(path.absolute()), path.name
+    else:
+        content, name = Content(path.read_bytes()), ""
+    return replace(_read_content(content, options), inputs=inputs_of(source), name=name)
 
 
-def _reader(
-    content: Path | bytes, open_binary: Callable[[], IO[bytes]], options: Reading
-) -> Callable[[], Iterator[Table]]:
-    mark = b"PAR1\x15"
-    if isinstance(content, bytes) or not content.is_dir():
-        with open_binary() as file:
-            mark = file.read(8)
-    if not mark:
+def _read_content(content: Content, options: Reading) -> Table:
+    start = _PARQUET_MARK
+    if isinstance(content.source, bytes) or not content.source.is_dir():
+        with content.open() as file:
+            start = file.read(8)
+    if not start:
         raise ValueError("The input is empty.")
-    if mark.startswith(b"\x93NUMPY"):
-        matrix = open_npy(content)
-        return lambda: matrix_parts(matrix, options.budget)
-    if mark.startswith(b"PAR1\x15"):
-        parquet = ParquetSource(content, options.budget)
-        return lambda: Assembler(parquet, options, []).parts()
-    if mark.startswith(_WORKBOOK_MARKS):
-        from .workbook import SheetSource
+    if start.startswith(b"\x93NUMPY"):
+        values = open_npy(content.source, as_bytes(options.budget) // 2)
+        return _read_matrix(MatrixSource(values, content.changes), options)
+    if start.startswith(_PARQUET_MARK):
+        assembler = Assembler(ParquetSource(content.source, as_bytes(options.budget)), options)
+    elif start.startswith(_WORKBOOK_MARKS):
+        assembler = Assembler(SheetSource(content, options), options)
+    else:
+        assembler = Assembler(TextSource(content, options), options)
+    return whole_or_sample(assembler.parts(), options.budget)
 
-        sheet = SheetSource(open_binary, options)
-        return lambda: Assembler(sheet, options, sheet.decisions).parts()
-    text = TextSource(
-        open_binary, options, content.suffix.lower() if isinstance(content, Path) else ""
-    )
-    return lambda: Assembler(text, options, text.decisions, text.separator).parts()
+
+def _read_matrix(source: MatrixSource, options: Reading) -> Table:
+    read_parts = partial(source.parts, options.budget)
+    return whole_or_sample(read_parts(), options.budget, read_parts)

@@ -10,11 +10,10 @@ import polars as pl
 
 from ... import wording
 from ...threads import count_threads, for_each
-from ..table import Block, Column, Source, Table, unique_names
+from ..table import Block, Column, Source, Table, as_strings, unique_names
 from .margins import Margins
 from .options import Reading
 from .spelling import Marks, Spelling
-from .typed import FrameSource, ParquetSource
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 100_000, 2000
 _FEW_COLUMNS = 32  # are each examined whole, and so lie by column. More are clustered as they lie
@@ -33,7 +32,7 @@ class _Growing:
 
     def settle(self, cells: pl.Series, known: np.ndarray | None, marks: Marks) -> None:
         """Learn the decimal mark from the first cells that have one."""
-        if self.spelling and self.spelling.is_open and not cells.dtype.is_numeric():
+        if self.spelling and self.spelling.is_open and cells.dtype == pl.String:
             texts = cells if known is None else cells.filter(pl.Series(np.isnan(known)))
             marked = texts.filter(texts.str.contains("[.,]")).head(_SAMPLE_ROWS)
             found = marks.infer(marked.to_frame(), [self.name])[0] if len(marked) else None
@@ -44,7 +43,7 @@ class _Growing:
         if self.spelling is None:
             self.texts.append(as_strings(cells))
             return None
-        if cells.dtype.is_numeric():
+        if cells.dtype != pl.String:
             values = cells.cast(pl.Float64).to_numpy()
             strays = np.flatnonzero(np.isinf(values))
             values = np.where(np.isinf(values), np.nan, values) if len(strays) else values
@@ -59,22 +58,12 @@ class _Growing:
         return values
 
 
-def as_strings(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
-        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
-        return pl.Series(cells.name, texts, pl.String)
-    return cells.cast(pl.String)
-
-
 class Assembler:
     """Reads a source once, as one table or, past a budget of bytes, as several."""
 
-    def __init__(
-        self, source: Source, options: Reading, decisions: list[str], separator: str | None = None
-    ) -> None:
-        self._source, self._budget, self._decisions = source, options.budget, decisions
-        self._marks = Marks(options.decimal, options.known_decimal, separator)
-        self._is_typed = isinstance(source, FrameSource | ParquetSource)  # and so has no margins
+    def __init__(self, source: Source, options: Reading) -> None:
+        self._source, self._budget = source, options.budget
+        self._marks = Marks(options.decimal, options.known_decimal, source.separator)
         self._margins, self._n_empty, self._growing = Margins(), 0, list[_Growing]()
         self._begin()
 
@@ -102,7 +91,7 @@ class Assembler:
         self._n_rows = self._size = 0
 
     def _add(self, whole: Block) -> None:
-        is_filled = np.ones(len(whole.rows), bool) if self._is_typed else _are_filled(whole)
+        is_filled = np.ones(len(whole.rows), bool) if self._source.is_typed else _are_filled(whole)
         block, start = whole.only(is_filled), self._n_rows
         known = {at: values[is_filled] for at, values in whole.known.items()}
         self._ragged |= whole.ragged
@@ -110,12 +99,12 @@ class Assembler:
         if not len(block.rows):
             return
         if not self._growing:
-            names = unique_names(self._source.header or [""] * block.cells.width)
-            self._growing = list(
-                map(
-                    _Growing, names, _spellings(block.cells, known, names, self._marks), strict=True
-                )
-            )
+            names = _names(self._source, block.cells.width)
+            spellings = _spellings(block.cells, known, names, self._marks)
+            self._growing = [
+                _Growing(name, None if at in self._source.categorical else spellings[at])
+                for at, name in enumerate(names)
+            ]
         columns, stop = block.cells.get_columns(), start + len(block.rows)
         for at, column in enumerate(self._growing):
             column.settle(columns[at], known.get(at), self._marks)
@@ -153,12 +142,24 @@ class Assembler:
         table = Table(
             self._source, columns, self._numbers[: self._n_rows], rows, [], self._marks.usual
         )
-        if not self._is_typed:
+        if not self._source.is_typed:
             table = self._margins.removed_from(table, self._ragged, is_last)
         empty = [f"Skipped {wording.count(self._n_empty, 'empty row')}."] * bool(self._n_empty)
         self._begin()
-        decisions = [*self._decisions, *self._marks.decisions(), *empty, *self._margins.decisions()]
+        decisions = [
+            *self._source.decisions,
+            *self._marks.decisions(),
+            *empty,
+            *self._margins.decisions(),
+        ]
         return replace(table, decisions=decisions)
+
+
+def _names(source: Source, width: int) -> list[str]:
+    """The index is named last, so that it changes no other column's name or number."""
+    n_others = width - len(source.index)
+    names = unique_names([*(source.header or [""] * n_others), *source.index])
+    return names[n_others:] + names[:n_others]
 
 
 def _are_filled(block: Block) -> np.ndarray:
@@ -175,7 +176,9 @@ def _are_filled(block: Block) -> np.ndarray:
 def _spellings(
     cells: pl.DataFrame, known: dict[int, np.ndarray], names: list[str], marks: Marks
 ) -> list[Spelling | None]:
-    spellings = [Spelling() if dtype.is_numeric() else None for dtype in cells.dtypes]
+    spellings = [
+        Spelling() if dtype.is_numeric() or dtype == pl.Null else None for dtype in cells.dtypes
+    ]
     texts = [at for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]
     size = min(max(_SAMPLE_CELLS // max(len(texts), 1), 8), _SAMPLE_ROWS)
     picked = np.arange(0, cells.height, -(-cells.height // size))

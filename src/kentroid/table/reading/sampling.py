@@ -1,29 +1,58 @@
-"""A table past the memory budget is known by an even sample, and can be read again in parts."""
+"""A table past the memory budget is known by an even sample, and can be gone through in parts."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
 
 from ...data.shard import GOLDEN
-from ..table import Table, Whole
+from ...stores.mapped import Spill
+from ..table import Source, Table, Whole
 
 _LEAST_ROWS, _MOST_ROWS = 4000, 200_000
+FIRST_ROWS = 2000  # whose order shows whether a column counts them
 
 
-def whole_or_sample(read_parts: Callable[[], Iterator[Table]], budget: int | None) -> Table:
-    parts = read_parts()
+class _PartFile:
+    """Keeps the parts in a temporary file, since loading them is far quicker than parsing."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._spill, self._ends = source, Spill(0), [0]
+
+    def add(self, part: Table) -> None:
+        content = pickle.dumps(replace(part, source=Source()), protocol=5)
+        self._spill.append(np.frombuffer(content, np.uint8))
+        self._ends.append(self._spill.n_rows)
+
+    def finish(self) -> None:
+        self._content = self._spill.finish()
+        del self._spill
+
+    def __call__(self) -> Iterator[Table]:
+        for start, stop in pairwise(self._ends):
+            yield replace(pickle.loads(self._content[start:stop].data), source=self._source)
+
+
+def whole_or_sample(
+    parts: Iterator[Table],
+    budget: int | None,
+    read_again: Callable[[], Iterator[Table]] | None = None,
+) -> Table:
     first, second = next(parts), next(parts, None)
     if second is None or budget is None:
         return first
     size = int(np.clip(budget // (64 * len(first.columns)), _LEAST_ROWS, _MOST_ROWS))
     lows, highs = np.full((2, first.numbers.shape[1]), np.nan)
     kept, positions, share, n_rows, has_gaps = list[Table](), np.empty(0, np.intp), 1.0, 0, False
+    first_numbers, stored = first.numbers[:FIRST_ROWS].copy(), _PartFile(first.source)
     parts = chain(iter([first, second]), parts)
     del first, second
     for part in parts:
+        if not read_again:
+            stored.add(part)
         lows = np.fmin(lows, np.fmin.reduce(part.numbers))
         highs = np.fmax(highs, np.fmax.reduce(part.numbers))
         has_gaps = has_gaps or not np.isfinite(part.numbers).all()
@@ -32,7 +61,10 @@ def whole_or_sample(read_parts: Callable[[], Iterator[Table]], budget: int | Non
         is_new, stays = (each * GOLDEN % 1 < share for each in (own, positions))
         kept = [_joined([*(each.only(stays) for each in kept), part.only(is_new)])]
         positions = np.concatenate([positions[stays], own[is_new]])
-    return replace(kept[0], whole=Whole(n_rows, positions, lows, highs, has_gaps, read_parts))
+    if not read_again:
+        stored.finish()
+    whole = Whole(n_rows, positions, lows, highs, has_gaps, first_numbers, read_again or stored)
+    return replace(kept[0], whole=whole)
 
 
 def _joined(parts: list[Table]) -> Table:

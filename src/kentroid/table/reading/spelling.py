@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ... import wording
+from ..categories import BOOLEANS
 
 MISSING = frozenset(
     {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}
@@ -55,12 +56,13 @@ def dissect(cells: pl.Series) -> pl.DataFrame:
     )
     found = pl.select(
         missing=pl.lit(tidy).is_in(list(MISSING)),
+        boolean=pl.lit(tidy).is_in(list(BOOLEANS)),
         unit=pl.lit(before).fill_null("") + pl.lit(after).fill_null(""),
         point=point,
         comma=comma,
         marked=figures.str.contains("[.,]").fill_null(False),
     )
-    return found.insert_column(4, (found["point"] | found["comma"]).alias("number"))
+    return found.insert_column(5, (found["point"] | found["comma"]).alias("number"))
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Marks:
         """For each column of text, its spelling, or None if it is not numbers."""
         if not sample.width:
             return []
-        missing, units, point, comma, number, marked = (
+        missing, boolean, units, point, comma, number, marked = (
             column.to_numpy().reshape(sample.width, -1)
             for column in dissect(pl.concat(sample.get_columns()))
         )
@@ -116,6 +118,9 @@ class Marks:
         ]
         fitting = number & ((units == np.array(unit_of, object)[:, None]) | (units == ""))
         is_numeric = 2 * fitting.sum(axis=1) >= (~missing).sum(axis=1)
+        is_numeric &= ~(
+            (boolean | missing).all(axis=1) & (boolean & ~number).any(axis=1)
+        )  # 1, TRUE
         leads = ((point & ~comma).sum(axis=1) - (comma & ~point).sum(axis=1)) * is_numeric
         self.shown |= {"." if lead > 0 else "," for lead in leads if lead}
 

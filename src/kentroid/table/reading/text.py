@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any
@@ -13,7 +13,8 @@ import chardet
 import numpy as np
 import polars as pl
 
-from ..table import Block
+from ..table import Block, Source
+from .content import Content
 from .layout import HEAD_ROWS, filled_length, find_layout
 from .options import MAX_CELL_CHARACTERS, SEPARATORS, Reading
 
@@ -31,13 +32,14 @@ _SNIFFED_CHARACTERS = 12_000
 _MAX_MATCHED_WIDTH = 300  # wider rows with quotes make too large a regular expression
 
 
-class TextSource:
-    """Implements `Source`."""
+class TextSource(Source):
+    separator: str
+    is_typed = False
 
-    def __init__(self, open_binary: Callable[[], IO[bytes]], options: Reading, suffix: str) -> None:
-        self._open_binary, self.suffix = open_binary, suffix
+    def __init__(self, content: Content, options: Reading) -> None:
+        self._content, self.suffix = content, content.suffix
         self._regular: set[int] = set()  # blocks whose lines are rows, by the rows before them
-        self.encoding = options.encoding or _guess_encoding(open_binary)
+        self.encoding = options.encoding or _guess_encoding(content)
         with self._lines() as file:
             lines = list(islice(_each_line(file), HEAD_ROWS))
         if not lines:
@@ -100,7 +102,7 @@ class TextSource:
 
     def writing_encoding(self) -> tuple[str, bytes]:
         """And what comes before the text. Python's UTF-16 would write in its own byte order."""
-        with self._open_binary() as file:
+        with self._content.open() as file:
             is_big = (
                 file.read(2) == codecs.BOM_UTF16_BE
                 and codecs.lookup(self.encoding).name == "utf-16"
@@ -110,9 +112,9 @@ class TextSource:
     @contextmanager
     def _lines(self) -> Iterator[IO[str]]:
         try:
-            with self._open_binary() as binary:
+            with self._content.open() as binary:
                 yield io.TextIOWrapper(binary, self.encoding, newline="")
-            self._open_binary().close()  # which refuses a file that has changed meanwhile
+            self._content.check_unchanged()
         except UnicodeError as error:
             raise ValueError(
                 f"The input is not {self.encoding} text throughout "
@@ -197,9 +199,9 @@ def _each_line(file: IO[str]) -> Iterator[str]:
         yield line
 
 
-def _guess_encoding(open_binary: Callable[[], IO[bytes]]) -> str:
+def _guess_encoding(content: Content) -> str:
     """From the first stretch that is more than ASCII, since only that can tell."""
-    with open_binary() as file:
+    with content.open() as file:
         stretches = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
         sample = next((each for each in stretches if not each.isascii() or b"\0" in each), b"")
     if b"\0" not in sample:  # thousands of plain numbers would drown out the few words

@@ -2,23 +2,23 @@
 
 from pathlib import Path
 
-from ...files import TABLE_SUFFIXES, PathLike, replacing, require_suffix, require_writable
+from ...files import TABLE_SUFFIXES, PathLike, replacing, require_suffix
 from ..table import Table
 from .added import Added
+from .frames import as_frame, typed_frame
 from .text import write_text
-from .typed import as_frame, typed_frame, write_parquet
-from .workbook import write_workbook
+lazy from .parquet import write_parquet
+lazy from .workbook import write_workbook
 
 __all__ = ["as_frame", "typed_frame", "write_table"]
 
 
 def write_table(path: PathLike, table: Table, added: Added) -> None:
     require_suffix(path, TABLE_SUFFIXES)
-    require_writable(path, [table.origin])
     suffix = Path(path).suffix.lower()
-    with replacing(path) as file:
+    with replacing(path, table.inputs) as file:
         if suffix == ".xlsx":
-            write_workbook(file, table, added)
+            write_workbook(file, table, added, Path(path).parent)
         elif suffix == ".parquet":
             write_parquet(file, table, added)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
-from ..table import Block, Table
+from ..table import Block, Table, is_unnamed_index
 
 Added = Callable[[slice], list[pl.Series]]  # the new columns, for a span of the rows
 
@@ -18,9 +18,12 @@ def with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:
 
 
 def header_of(table: Table, added: Added) -> list[str]:
+    """As the source spells it. An index without a name gets none, as pandas writes it."""
+    source = table.source
     return [
-        *(table.source.header or (each.name for each in table.columns)),
-        *(s.name for s in with_free_names(table, added(slice(0)))),
+        *("" if is_unnamed_index(name) else name for name in source.index),
+        *(source.header or (each.name for each in table.columns[len(source.index) :])),
+        *(each.name for each in with_free_names(table, added(slice(0)))),
     ]
 
 

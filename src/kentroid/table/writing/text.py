@@ -6,9 +6,8 @@ from typing import IO, Any
 
 import polars as pl
 
-from ..reading.assembly import as_strings
 from ..reading.text import LINE, TextSource
-from ..table import Table
+from ..table import Table, as_strings
 from .added import Added, header_of, with_added
 
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[-+].)"
@@ -39,7 +38,9 @@ def write_text(file: IO[bytes], table: Table, added: Added, suffix: str) -> None
         )
 
     def safe(cells: pl.Series) -> pl.Series:
-        return cells if source or cells.dtype.is_numeric() else _defused(as_strings(cells))
+        if source or cells.dtype.is_numeric():
+            return cells
+        return as_strings(cells) if cells.dtype.is_temporal() else _defused(as_strings(cells))
 
     header = [safe(pl.Series([each or None], dtype=pl.String)) for each in header_of(table, added)]
     write(header, "always" if source and source.quotes_header else quoting)

@@ -1,0 +1,40 @@
+"""When two cells are the same category: " GOLD" is gold, and TRUE, true and 1 are one value."""
+
+import numpy as np
+import polars as pl
+
+from .. import wording
+
+# With the words that spreadsheets show in German, French and Spanish.
+BOOLEANS = frozendict(
+    dict.fromkeys(("1", "true", "wahr", "vrai", "verdadero"), "1")
+    | dict.fromkeys(("0", "false", "falsch", "faux", "falso"), "0")
+)
+
+
+def key_of(text: str) -> str:
+    """What all spellings of one category share."""
+    folded = wording.folded(text)
+    return BOOLEANS.get(folded, folded)
+
+
+def distinct(texts: pl.Series) -> list[str]:
+    """The categories, sorted, each in its commonest spelling."""
+    counts = texts.drop_nulls().alias("text").value_counts().sort("count", "text")
+    return sorted({key_of(text): text for text in counts["text"]}.values())
+
+
+def codes_of(texts: pl.Series, categories: list[str], were_numbers: bool = False) -> np.ndarray:
+    """Each cell's position among the categories, or -1. The same spelling counts first.
+
+    `were_numbers` says that the cells were read as numbers, so that their 1 may have been 01.
+    """
+    exact = {name: at for at, name in enumerate(categories)}
+    by_key = {key_of(name): at for at, name in enumerate(categories)}
+    if were_numbers:
+        numbers = pl.Series(categories).cast(pl.Float64, strict=False).cast(pl.String)
+        by_key = {name: at for at, name in enumerate(numbers.str.strip_suffix(".0"))} | by_key
+    found = {
+        text: exact.get(text, by_key.get(key_of(text), -1)) for text in texts.drop_nulls().unique()
+    }
+    return texts.replace_strict(found, default=-1, return_dtype=pl.Int32).fill_null(-1).to_numpy()
