@@ -1,15 +1,27 @@
 """Fast, exact k-means."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+# Each is loaded on first use: scikit-learn alone takes longer to load than most fits take to run.
+__lazy_modules__ = [
+    "kentroid",
+    "kentroid.api",
+    "kentroid.estimators.bisecting",
+    "kentroid.estimators.kmeans",
+    "kentroid.estimators.minibatch",
+    "kentroid.seeding",
+    "kentroid.table.grouping",
+]
 
-if TYPE_CHECKING:
-    from . import metrics, plot
-    from .api import choose_k, kmeans_plusplus, load, steps
-    from .estimators.bisecting import BisectingKMeans
-    from .estimators.kmeans import KMeans, k_means
-    from .estimators.minibatch import MiniBatchKMeans
-    from .seeding import Canopy
+import sys
+
+from . import metrics
+from .api import choose_k, kmeans_plusplus, load, steps
+from .estimators.bisecting import BisectingKMeans
+from .estimators.kmeans import KMeans, k_means
+from .estimators.minibatch import MiniBatchKMeans
+from .seeding import Canopy
+
+if sys.version_info >= (3, 15):  # the GPU's tests also run under 3.12, and need neither
+    from . import plot
     from .table.grouping import cluster_table
 
 __version__ = "0.1.0"
@@ -27,30 +39,3 @@ __all__ = [
     "plot",
     "steps",
 ]
-
-# Imported on first use: scikit-learn alone takes longer to load than most fits take to run.
-_HOMES = {
-    "BisectingKMeans": ".estimators.bisecting",
-    "MiniBatchKMeans": ".estimators.minibatch",
-    "Canopy": ".seeding",
-    "KMeans": ".estimators.kmeans",
-    "k_means": ".estimators.kmeans",
-    "kmeans_plusplus": ".api",
-    "choose_k": ".api",
-    "steps": ".api",
-    "load": ".api",
-    "cluster_table": ".table.grouping",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name in ("metrics", "plot"):
-        return import_module(f".{name}", __name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

@@ -1,5 +1,7 @@
 """Public functions. They import scikit-learn only to return an estimator."""
 
+__lazy_modules__ = ["kentroid.estimators.kmeans", "kentroid.estimators.storage"]
+
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -7,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import fit
+from .estimators.kmeans import KMeans
+from .estimators.storage import from_saved
 from .files import PathLike
 from .inputs import as_dense, as_weights, is_lazy
 from .parameters import as_generator, require_integer
@@ -35,7 +39,6 @@ def choose_k(
     "cross-validation" or "g-means". The last three run only on request, or with "all", where
     "auto" decides. Other parameters, such as `metric`, are those of `KMeans`.
     """
-    from .estimators.kmeans import KMeans
 
     model = KMeans("auto", random_state=random_state, **params)
     choice = model._fit(X, sample_weight, k_min, k_max, method).choice_
@@ -98,7 +101,6 @@ def load(path: PathLike) -> Any:
             from .table.model import TableModel
 
             return TableModel.of(saved)
-        from .estimators.storage import from_saved
 
         return from_saved(saved)
 

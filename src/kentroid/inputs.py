@@ -1,11 +1,15 @@
 """Checks on the rows, centres and weights that users pass, with messages that name the cause."""
 
+__lazy_modules__ = ["scipy.sparse", "sklearn.utils"]
+
 import os
 import sys
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils import check_array
 
 MAX_SPARSE_COLUMNS = 1 << 26  # half a gigabyte for each copy of one centre
 _BLOCK_VALUES = 1 << 20
@@ -136,7 +140,6 @@ def _as_device_matrix(X: Any, name: str, is_welcome: bool) -> Any:
 
 def _as_csr(X: Any, name: str) -> Any:
     """Float values without zeros or repeats, in rising columns."""
-    from scipy.sparse import csr_array
 
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         raise ValueError(
@@ -175,7 +178,6 @@ def _has_plain_numbers(X: Any) -> bool:
 def _convert(X: Any, name: str) -> np.ndarray:
     if _has_plain_numbers(X) and (matrix := X.to_numpy()).size:
         return matrix
-    from sklearn.utils import check_array
 
     try:
         return check_array(X, dtype=None, ensure_all_finite=False, input_name=name)

@@ -4,12 +4,15 @@ They take sparse input, and `KMeans`'s metrics: haversine is in degrees. As in s
 label -1 is a cluster like any other.
 """
 
+__lazy_modules__ = ["sklearn.metrics"]
+
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import pairwise_distances
 
 from . import scores
 from .data import Space, Totals, dense
@@ -237,7 +240,6 @@ def _estimated_parameters(X: Any, metric: Any) -> dict[str, np.ndarray]:
 
 
 def _by_scikit_learn(X: Any, metric: Any, kwds: dict[str, Any], queries: np.ndarray) -> np.ndarray:
-    from sklearn.metrics import pairwise_distances
 
     return pairwise_distances(X, X[queries], metric=metric, **kwds)
 

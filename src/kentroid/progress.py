@@ -1,7 +1,12 @@
 """A progress bar on standard error."""
 
+__lazy_modules__ = ["rich", "rich.console"]
+
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
 
 from .fit import Iteration, Progress
 
@@ -13,8 +18,6 @@ def progress_bar(
     if not shown:
         yield None
         return
-    from rich import progress
-    from rich.console import Console
 
     columns = "k-means", progress.BarColumn(20), "{task.description}", progress.TimeElapsedColumn()
     with progress.Progress(

@@ -5,12 +5,16 @@ k-means parts space by the nearest mean. It fails where that parts far more neig
 between the shapes do, unless a shape is only a chain of ordinary groups.
 """
 
+__lazy_modules__ = ["scipy.sparse", "scipy.spatial"]
+
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
+from scipy.spatial import KDTree
 
 from .data.loading import in_memory
-from .selection import choose
+from .selection.choose import choose
 
 _MIN_ROWS, MAX_ROWS = 60, 1500
 _NEIGHBOURS = 16, 11, 8, 6
@@ -24,7 +28,6 @@ _VALLEY = 1.3  # times as sparse on the borders between a chain's groups
 
 def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
     """The share of the worst shape that lies nearer another's mean, or 0 if k-means suits."""
-    from scipy.spatial import KDTree
 
     points = np.unique(points, axis=0)
     if len(points) < _MIN_ROWS or points.shape[1] < 2:
@@ -61,7 +64,6 @@ def _spread_over_steps(column: np.ndarray, rng: np.random.Generator) -> np.ndarr
 
 def _partitions(neighbours: np.ndarray, sparseness: np.ndarray) -> Iterator[np.ndarray]:
     """Each row's piece, or -1, for every way of linking that leaves several large ones."""
-    from scipy.sparse import coo_array, csgraph
 
     n = len(neighbours)
     for share in _DENSE_SHARES:

@@ -5,6 +5,8 @@ and one that has not woken by the end is not waited for. `concurrent.futures` wo
 the time of a short pass.
 """
 
+__lazy_modules__ = ["joblib"]
+
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -15,6 +17,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
+import joblib  # knows about affinity and container quotas
 import numpy as np
 
 # Work is an estimate of a job's nanoseconds on one thread.
@@ -71,7 +74,6 @@ if hasattr(os, "register_at_fork"):
 
 @cache
 def _usable_cores() -> int:
-    import joblib  # knows about affinity and container quotas
 
     return int(joblib.cpu_count())
 

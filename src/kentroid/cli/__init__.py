@@ -9,6 +9,7 @@ import warnings
 
 from .interruption import interruptible
 from .running import notice
+lazy from .app import app
 
 
 def main() -> None:
@@ -19,8 +20,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # not every terminal has every script
     try:
         with interruptible():
-            from .app import app
-
             app(prog_name="kentroid")
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""

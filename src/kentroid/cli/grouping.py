@@ -8,6 +8,10 @@ import typer
 from ..files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
 from . import options as o
 from .running import notice, print_json, reading, require_outputs, terminal_width, working
+lazy from ..table.figures import save_choice
+lazy from ..table.grouping import cluster_table
+lazy from ..table.model import TableModel
+lazy from ..table.summary import decision_lines, summarize
 
 
 def fit(
@@ -46,8 +50,6 @@ def fit(
     require_suffix(output, TABLE_SUFFIXES)
     require_suffix(report, PAGE_SUFFIXES)
     require_suffix(plot, IMAGE_SUFFIXES)
-    from ..table.grouping import cluster_table
-    from ..table.summary import summarize
 
     with working() as progress:
         result = cluster_table(
@@ -81,8 +83,6 @@ def predict(
     """Give new rows the groups of a saved model."""
     require_outputs([model, file], output)
     require_suffix(output, TABLE_SUFFIXES)
-    from ..table.model import TableModel
-    from ..table.summary import summarize
 
     with working():
         options = reading(sheet, encoding, separator, decimal, header)
@@ -119,8 +119,6 @@ def choose_k(
     """Say how many groups the rows of a table form, and how clear they are."""
     require_outputs([file], plot)
     require_suffix(plot, IMAGE_SUFFIXES)
-    from ..table.grouping import cluster_table
-    from ..table.summary import decision_lines
 
     with working() as progress:
         result = cluster_table(
@@ -131,8 +129,6 @@ def choose_k(
         )  # fmt: skip
     choice = result.choice
     if plot:
-        from ..table.figures import save_choice
-
         save_choice(choice, plot)
     if not as_json:
         print(choice, *decision_lines(result.decisions), sep="\n")

@@ -8,6 +8,8 @@ import typer
 from ..files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
 from . import options as o
 from .running import print_json, reading, require_outputs, terminal_width, working
+lazy from ..places import output as out
+lazy from ..places.trip import plan_trip
 
 
 def places(
@@ -33,8 +35,6 @@ def places(
 ) -> None:
     """Group places around a few stops, from each of which to walk."""
     require_outputs([file], output, report, plot)
-    from ..places import output as out
-    from ..places.trip import plan_trip
 
     require_suffix(output, (*TABLE_SUFFIXES, *out.GEO_SUFFIXES))
     require_suffix(report, PAGE_SUFFIXES)

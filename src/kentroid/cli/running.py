@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..files import require_writable
+lazy from ..kernels.compiler import on_first_compilation
+lazy from ..progress import progress_bar
 
 
 def notice(text: str) -> None:
@@ -46,8 +48,6 @@ def require_outputs(inputs: list[Path], *outputs: Path | None) -> None:
 @contextmanager
 def working() -> Iterator[Any]:
     """Gives what shows a fit's progress, where someone is watching."""
-    from ..kernels.compiler import on_first_compilation
-    from ..progress import progress_bar
 
     on_first_compilation(lambda: notice("Compiling for this processor: some seconds, once."))
     with progress_bar(sys.stderr.isatty(), transient=True, first="reading") as progress:

@@ -8,6 +8,8 @@ import typer
 from ..files import PAGE_SUFFIXES, require_suffix
 from . import options as o
 from .running import print_json, reading, require_outputs, terminal_width, working
+lazy from ..table.animation import write_animation
+lazy from ..table.stepping import step_through
 
 _INIT = 'A start by name; first; rows, such as 2,3; or centres, such as "0,0;1,2".'
 
@@ -33,7 +35,6 @@ def steps(
     """Watch k-means assign the rows and move the centres, step by step."""
     require_outputs([file], output)
     require_suffix(output, (*PAGE_SUFFIXES, ".gif"))
-    from ..table.stepping import step_through
 
     with working():
         lesson = step_through(
@@ -41,7 +42,5 @@ def steps(
             scale=scale, **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
         if output:
-            from ..table.animation import write_animation
-
             write_animation(lesson, output)
     print_json(lesson.to_dict()) if as_json else print(*lesson.lines(terminal_width()), sep="\n")

@@ -1,9 +1,12 @@
 """Places as unit vectors in three dimensions. Costs are squared chords, and distances arcs."""
 
+__lazy_modules__ = ["scipy.special"]
+
 import math
 from typing import Any
 
 import numpy as np
+from scipy.special import cosdg, sindg  # exact at the poles and on the date line
 
 from ..inputs import as_dense, require_finite
 from .metric import Metric
@@ -40,7 +43,6 @@ class Haversine(Metric):
 
 
 def _from_degrees(places: np.ndarray, name: str) -> np.ndarray:
-    from scipy.special import cosdg, sindg  # exact at the poles and on the date line
 
     if places.shape[1] != 2:
         raise ValueError(

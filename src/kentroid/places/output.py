@@ -13,6 +13,9 @@ from ..files import PathLike, replacing
 from ..table import writing
 from ..table.summary import decision_lines, text_table
 from .trip import Trip
+lazy from .. import pages
+lazy from ..plot import maps
+lazy from ..plot.output import figure_of, save_figure
 
 GEO_SUFFIXES = ".geojson", ".json"
 
@@ -85,7 +88,6 @@ def _point(latitude: float, longitude: float) -> dict[str, Any] | None:
 
 
 def _maps(trip: Trip) -> list[tuple[Any, str]]:
-    from ..plot import maps
 
     labels = np.where(trip.gaps > 0, -1, trip.labels)
     draw, shown = (
@@ -103,13 +105,11 @@ def _maps(trip: Trip) -> list[tuple[Any, str]]:
 
 
 def write_map(trip: Trip, path: PathLike) -> None:
-    from ..plot.output import figure_of, save_figure
 
     save_figure(figure_of([draw for draw, _ in _maps(trip)], (7, 7.3)), path)
 
 
 def write_report(trip: Trip, path: PathLike) -> None:
-    from .. import pages
 
     fragment = pages.render(
         "places",

@@ -8,6 +8,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+lazy from matplotlib import pyplot
 
 from ..data.shard import scattered_positions
 from ..wording import short
@@ -48,8 +49,6 @@ def plain(size: float = SIZE, ink: str = INK) -> dict[str, Any]:
 
 def prepare(ax: Axes | None, x: str = "", y: str = "") -> Axes:
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.figure(layout="constrained").add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(NEUTRAL)

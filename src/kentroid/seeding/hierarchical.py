@@ -1,6 +1,10 @@
 """The means of Ward's clusters (1963) of a sample."""
 
+__lazy_modules__ = ["scipy.cluster.hierarchy", "scipy.spatial.distance"]
+
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import squareform
 
 from ..data import Data
 from ..data.dataset import spread_chances
@@ -11,8 +15,6 @@ _MAX_K = 2500  # Ward's method holds the distances between all pairs of 2k rows
 
 
 def hierarchical(data: Data, k: int, rng: np.random.Generator) -> np.ndarray:
-    from scipy.cluster.hierarchy import fcluster, ward
-    from scipy.spatial.distance import squareform
 
     if k > _MAX_K:
         raise ValueError(f"init='hierarchical' takes up to {_MAX_K} clusters. Use 'k-means++'.")

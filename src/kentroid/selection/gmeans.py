@@ -1,6 +1,9 @@
 """G-means (Hamerly and Elkan 2003): split clusters until each looks Gaussian."""
 
+__lazy_modules__ = ["scipy.special"]
+
 import numpy as np
+from scipy.special import log_ndtr
 
 from .. import lloyd
 from ..data import Data
@@ -68,7 +71,6 @@ def _two_means(data: Data, points: np.ndarray, rng: np.random.Generator) -> np.n
 
 def anderson_darling(values: np.ndarray) -> float:
     """Against a normal of fitted mean and variance, with Stephens's correction for size."""
-    from scipy.special import log_ndtr
 
     n, z = len(values), np.sort(values - values.mean()) / values.std(ddof=1)
     statistic = -n - ((2 * np.arange(n) + 1) * (log_ndtr(z) + log_ndtr(-z[::-1]))).mean()

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from .. import fit
 from ..distances import METRICS
@@ -19,6 +20,8 @@ from ..selection import Choice, choose
 from ..selection.choose import require_range_and_method
 from ..stores.cluster import on_cluster
 from ..threads import count_threads
+lazy from ..estimators.bisecting import BisectingKMeans
+lazy from ..estimators.minibatch import MiniBatchKMeans
 
 VARIANTS = "kmeans", "minibatch", "bisecting"
 
@@ -116,10 +119,6 @@ class Method:
             return None, fit.fit(problem, settings, rng, progress, journal)
 
     def _variant(self, k: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
-        from sklearn.exceptions import ConvergenceWarning
-
-        from ..estimators.bisecting import BisectingKMeans
-        from ..estimators.minibatch import MiniBatchKMeans
 
         kind = MiniBatchKMeans if self.variant == "minibatch" else BisectingKMeans
         estimator = kind(k, metric=self.metric, random_state=self.seed)

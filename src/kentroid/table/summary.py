@@ -3,6 +3,10 @@
 import io
 
 import numpy as np
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from .. import wording
 from .assignment import Assignment
@@ -14,10 +18,6 @@ _QUICK_K, _QUICK_COLUMNS = 40, 100  # up to here, a verdict on a given k takes a
 
 def text_table(header: list[str], rows: list[list[str]], left: set[int], width: int) -> str:
     """`left` are the columns of words, which may wrap. Numbers never do."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
     needed, texts = (

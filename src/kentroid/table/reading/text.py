@@ -12,6 +12,7 @@ from typing import IO, Any
 import chardet
 import numpy as np
 import polars as pl
+lazy import clevercsv  # slow to load, and so kept for where there is a choice
 
 from ..table import Block, Source
 from .content import Content
@@ -227,7 +228,6 @@ def _guess_separator(lines: list[str]) -> str:
     steady = [mark for mark in marks if len(counts[mark]) == 1]
     if len(marks) < 2 or (steady == marks[:1] and len(tidy) > 20):
         return next(iter(marks), ",")
-    import clevercsv  # slow to load, and so kept for where there is a choice
 
     sample = "\n".join(line[: _SNIFFED_CHARACTERS // 6] for line in tidy)[:_SNIFFED_CHARACTERS]
     found = clevercsv.Detector().detect(sample, delimiters=marks)
