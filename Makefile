@@ -17,7 +17,7 @@ test: .venv/test.installed
 
 # On a GPU where there is one, and otherwise in Triton's interpreter.
 test-gpu: .venv/test-gpu.installed
-	$(BIN)/pytest -q -n logical --maxprocesses 8 --device cuda tests/test_shards.py tests/gpu
+	$(BIN)/pytest -q -n logical --maxprocesses 8 --device cuda tests/backends/test_shards.py tests/backends/gpu
 
 bench-gpu: .venv/bench-gpu.installed
 	$(BIN)/python -m benchmarks.gpu $(ARGS)

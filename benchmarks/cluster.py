@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Client, LocalCluster, wait
 
 from kentroid import KMeans
-from kentroid.data.loading import in_memory
+from kentroid.backends.cpu.loading import in_memory
 
 from .contenders import Job
 from .measure import cost_of

@@ -12,11 +12,12 @@ from functools import partial
 
 import torch
 
-from kentroid import KMeans, fit
-from kentroid.inputs import as_matrix
-from kentroid.parameters import as_generator
-from kentroid.problem import Problem, Settings
-from kentroid.threads import count_threads
+from kentroid import KMeans
+from kentroid._utils.parameters import as_generator
+from kentroid._utils.threads import count_threads
+from kentroid.backends.validation import as_matrix
+from kentroid.fitting.kmeans import fit_kmeans
+from kentroid.fitting.settings import Settings
 
 SHAPES = {"128": (10**6, 128, 1024), "768": (10**6, 768, 4096), "32": (10**7, 32, 256)}
 ITERATIONS = 25  # both peers' default
@@ -96,8 +97,8 @@ def time_to_reach(X, k, cost):
 
     torch.cuda.synchronize()
     start = time.perf_counter()
-    problem = Problem.to_fit(as_matrix(X, gpu=True), None, settings, count_threads(None))
-    fit.fit(problem, settings, as_generator(0), note)
+    matrix = as_matrix(X, gpu=True)
+    fit_kmeans(matrix, None, settings, as_generator(0), count_threads(None), progress=note)
     is_above, seconds = min(times)
     return math.inf if is_above else seconds
 

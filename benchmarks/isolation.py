@@ -41,7 +41,7 @@ def confine_to(threads: int) -> None:
 def compilations() -> list[None]:
     """A list that gains an item if kentroid, where it is loaded, has to compile from now on."""
     noted: list[None] = []
-    if compiler := sys.modules.get("kentroid.kernels.compiler"):
+    if compiler := sys.modules.get("kentroid.backends.cpu.kernels.compiler"):
         compiler.on_first_compilation(lambda: noted.append(None))
     return noted
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.datasets import make_blobs, make_circles, make_moons
 
 from kentroid import cluster_table
-from kentroid.table.report import misfit
+from kentroid.report.groups import misfit
 
 
 def fires(X):

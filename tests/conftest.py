@@ -32,7 +32,7 @@ def pytest_configure(config):
         if not torch.cuda.is_available():
             os.environ["TRITON_INTERPRET"] = "1"
             torch.set_num_threads(1)
-            from kentroid.gpu import launch
+            from kentroid.backends.gpu import launch
 
             launch.READ_VALUES *= 32  # the interpreter takes as long for any size of tile
             # The interpreter also computes the lanes that a kernel masks out.

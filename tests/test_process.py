@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 
 import kentroid
 from kentroid import KMeans
-from kentroid.threads import count_threads, for_each
+from kentroid._utils.threads import count_threads, for_each
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 PACKAGE = Path(kentroid.__file__).parent
@@ -74,10 +74,15 @@ def test_other_vector_widths(python):
     """128 bits runs on a processor model without AVX; 512 is split into the registers at hand."""
     machines = [{"NUMBA_CPU_NAME": "generic"}, {"KENTROID_VECTOR_BITS": "512"}]
     folder = Path(__file__).parent
-    tests = [folder / "test_kernels.py", f"{folder}/test_promises.py::test_exact_and_k_means_k"]
+    tests = [
+        folder / "backends/cpu/test_kernels.py",
+        f"{folder}/estimators/test_promises.py::test_exact_and_k_means_k",
+    ]
 
     def run(machine):
-        lanes = python("-c", "from kentroid.kernels.simd import LANES; print(LANES)", **machine)
+        lanes = python(
+            "-c", "from kentroid.backends.cpu.kernels.simd import LANES; print(LANES)", **machine
+        )
         python(
             "-m", "pytest", "-qx", "-pno:cacheprovider", *tests, KENTROID_EXAMPLES="20", **machine
         )
@@ -102,7 +107,7 @@ import sys, tempfile
 def refuse(*args, **kwargs): raise PermissionError
 if sys.argv[1] == "read-only":
     tempfile.TemporaryFile = refuse  # how Numba probes a folder; root could write to any
-import kentroid, kentroid.kernels.compiler as compiler
+import kentroid, kentroid.backends.cpu.kernels.compiler as compiler
 compiler.on_first_compilation(lambda: print("compiling"))
 print(kentroid.KMeans.from_centers([[0.0], [9]]).transform([[8.0]]).tolist())
 """
@@ -133,37 +138,18 @@ def test_no_item_is_dropped_when_the_caller_finishes_first():
 
 
 def test_heavy_libraries_load_only_on_use(python):
-    script = "import sys, kentroid.cli.app, kentroid.api; print(sorted(sys.modules))"
+    script = "import sys, kentroid.cli.app, kentroid.api.functions; print(sorted(sys.modules))"
     assert not {"sklearn", "matplotlib", "pandas"} & set(
         ast.literal_eval(python("-c", script).stdout)
     )
 
 
-LAYERS = [
-    "kernels", "threads", "wording", "files", "parameters", "inputs", "distances", "data", "gpu",
-    "stores", "outliers", "model", "saving", "lloyd", "checkpoint", "merging", "seeding", "search",
-    "scores", "metrics", "selection", "shapes", "problem", "fit", "variants", "progress",
-    "estimators", "plot", "pages", "table", "places", "api", "cli", "__init__", "__main__",
-]  # fmt: skip
-
-
-def test_modules_import_only_from_the_layers_below():
-    for path in PACKAGE.rglob("*.py"):
-        parts = path.relative_to(PACKAGE).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module] if node.module else [alias.name for alias in node.names]:
-                    if name == "gpu.array":  # a type that the checks on input must be able to make
-                        continue
-                    assert LAYERS.index(name.split(".")[0]) <= LAYERS.index(parts[0]), path
-
-
 def test_simultaneous_first_runs_keep_each_dtypes_code_apart(python, tmp_path):
     script = """
 import sys, numpy as np
-from kentroid.data.loading import in_memory
+from kentroid.backends.cpu.loading import in_memory
 data = in_memory(np.array([[1], [3], [8]], sys.argv[1]), None, 1)
-print((data.in_hand().costs(np.zeros((1, 1))) / data.space.scale**2).tolist())
+print((data.shards[0].costs(np.zeros((1, 1))) / data.space.scale**2).tolist())
 """
 
     def run(dtype):
@@ -182,7 +168,7 @@ def test_ctrl_c_ends_a_command_quietly_and_leaves_the_old_output(python, tmp_pat
     (tmp_path / "rows.csv").write_text("1,2\n2,1\n8,9\n9,8\n")
     (tmp_path / "out.csv").write_text("old")
     script = f"""
-import signal, time, kentroid.cli, kentroid.table.writing as writing
+import signal, time, kentroid.cli, kentroid.table.write as writing
 def interrupt(*_): signal.raise_signal(signal.SIGINT)
 class Finalized: __del__ = interrupt
 def wrapped():

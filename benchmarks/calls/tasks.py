@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..contenders import INTELEX, KENTROID, SKLEARN
-from . import commands, recipes, tables
+from . import commands, loaders, tables
 from .inputs import KINDS, Input
 
 Contender = Callable[[Input], Callable[[], Any]]
@@ -71,11 +71,11 @@ def _choose(given: Input) -> Any:
 
 def _steps(given: Input) -> Any:
     steps = import_module(KENTROID).steps
-    return lambda: list(steps(given.X, given.k, given.centers, max_iter=recipes.STEPS))
+    return lambda: list(steps(given.X, given.k, given.centers, max_iter=loaders.STEPS))
 
 
 def _callable(given: Input) -> Any:
-    metric, steps = recipes.manhattan, recipes.STEPS
+    metric, steps = loaders.manhattan, loaders.STEPS
     return _fit(KENTROID, given, metric=metric, init=given.centers, max_iter=steps, tol=0)
 
 
@@ -111,7 +111,7 @@ _TWO_WIDTHS = "groups", "128 columns"
 _VARIED = *_TWO_WIDTHS, "uniform", "k=2", "sparse"
 _SMALL = tuple(kind for kind in _ALL if kind != "k=10,000")
 _RESTARTS = _each(_fit, intelex=True, n_init=10) | {"kentroid": partial(_fit, KENTROID)}
-_PREDICT = _each(_method, "predict", intelex=True) | {"faiss": recipes.faiss_search}
+_PREDICT = _each(_method, "predict", intelex=True) | {"faiss": loaders.faiss_search}
 
 TASKS = [
     Task("fit", _each(_fit, intelex=True), _ALL, gives_centers=True),
@@ -125,26 +125,26 @@ TASKS = [
     _start("k-means++", "k-means++"),
     _start("k-means||", "k-means++"),
     _start("random", "random"),
-    _start("uniform", recipes.uniform),
-    _start("farthest", recipes.farthest),
-    _start("hierarchical", recipes.hierarchical),
+    _start("uniform", loaders.uniform),
+    _start("farthest", loaders.farthest),
+    _start("hierarchical", loaders.hierarchical),
     _start("canopy", "k-means++"),
     Task("MiniBatchKMeans", _each(_fit, name="MiniBatchKMeans"), _VARIED, gives_centers=True),
     Task("partial_fit", _each(_stream), _TWO_WIDTHS, gives_centers=True),
     Task("BisectingKMeans", _each(_fit, name="BisectingKMeans"), _VARIED, gives_centers=True),
-    _beside("cosine", partial(_fit, KENTROID, metric="cosine"), recipes.on_sphere, _VARIED),
+    _beside("cosine", partial(_fit, KENTROID, metric="cosine"), loaders.on_sphere, _VARIED),
     _beside(
-        "haversine", partial(_fit, KENTROID, metric="haversine"), recipes.on_earth, ("places",)
+        "haversine", partial(_fit, KENTROID, metric="haversine"), loaders.on_earth, ("places",)
     ),
-    _beside("callable metric", _callable, recipes.lloyd_by_function, sizes=(100, 300, 3000)),
+    _beside("callable metric", _callable, loaders.lloyd_by_function, sizes=(100, 300, 3000)),
     _beside("trim", partial(_fit, KENTROID, trim=0.02), partial(_fit, SKLEARN), _TWO_WIDTHS),
-    _beside("outliers", partial(_method, KENTROID, "outliers"), recipes.far_rows, _TWO_WIDTHS),
-    _beside("steps", _steps, recipes.one_step_at_a_time),
+    _beside("outliers", partial(_method, KENTROID, "outliers"), loaders.far_rows, _TWO_WIDTHS),
+    _beside("steps", _steps, loaders.one_step_at_a_time),
     _scores("silhouette_score", (300, 1000, 10_000)),
     _scores("silhouette_score", sample_size=2000),
     _scores("davies_bouldin_score"),
     _scores("calinski_harabasz_score"),
-    _beside("choose_k", _choose, recipes.usual_loop, _TWO_WIDTHS, (300, 5000, 50_000)),
+    _beside("choose_k", _choose, loaders.usual_loop, _TWO_WIDTHS, (300, 5000, 50_000)),
     *(
         _beside(name, *pair, sizes=sizes)
         for name, (*pair, sizes) in (tables.CALLS | commands.CALLS).items()

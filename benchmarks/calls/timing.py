@@ -49,7 +49,7 @@ def _time(contender: Contender, given: Input, gives_centers: bool, seconds: floa
 def time_library(library: str, names: list[str], seconds: float) -> dict[str, Timing | None]:
     """None where a peer refuses the input."""
     if library == "kentroid":
-        import_module("kentroid.kernels.compiler")
+        import_module("kentroid.backends.cpu.kernels.compiler")
     warnings.simplefilter("ignore")
     cells, found = cells_for(""), {}
     by_input = sorted(names, key=lambda name: name.split("|")[1:])

@@ -3,26 +3,31 @@
 # Each is loaded on first use: scikit-learn alone takes longer to load than most fits take to run.
 __lazy_modules__ = [
     "kentroid",
-    "kentroid.api",
+    "kentroid.api.functions",
+    "kentroid.api.loading",
     "kentroid.estimators.bisecting",
     "kentroid.estimators.kmeans",
     "kentroid.estimators.minibatch",
-    "kentroid.seeding",
-    "kentroid.table.grouping",
+    "kentroid.algorithms.init",
+    "kentroid.api.grouping",
 ]
 
 import sys
 
-from . import metrics
-from .api import choose_k, kmeans_plusplus, load, steps
-from .estimators.bisecting import BisectingKMeans
-from .estimators.kmeans import KMeans, k_means
-from .estimators.minibatch import MiniBatchKMeans
-from .seeding import Canopy
+from kentroid.algorithms.init import Canopy
+from kentroid.api.functions import choose_k, kmeans_plusplus, steps
+from kentroid.api.loading import load
+from kentroid.estimators.bisecting import BisectingKMeans
+from kentroid.estimators.kmeans import KMeans, k_means
+from kentroid.estimators.minibatch import MiniBatchKMeans
 
-if sys.version_info >= (3, 15):  # the GPU's tests also run under 3.12, and need neither
+from . import metrics
+
+if sys.version_info >= (3, 15):  # the GPU's tests also run under 3.12, and need none of these
+    from kentroid.api.grouping import cluster_table
+    from kentroid.api.loading import load
+
     from . import plot
-    from .table.grouping import cluster_table
 
 __version__ = "0.1.0"
 __all__ = [

@@ -14,18 +14,23 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 
-from . import scores
-from .data import Space, Totals, dense
-from .data.loading import for_all_rows, rows_of, space_of
-from .data.memory import MemoryShard, no_labels
-from .data.rows import Rows
-from .distances import METRICS, Metric, as_metric
-from .inputs import as_dense, as_matrix, is_lazy, is_on_device, require_finite
-from .parameters import as_generator, require_integer
-from .stores import file
-from .stores.blocks import Recipe
-from .stores.opening import open_rows
-from .threads import count_threads
+from kentroid._utils.parameters import as_generator, require_integer
+from kentroid._utils.threads import count_threads
+from kentroid.backends.cpu import dense
+from kentroid.backends.cpu.blocks import BlockLoader
+from kentroid.backends.cpu.loading import for_all_rows, rows_of
+from kentroid.backends.cpu.rows import Rows
+from kentroid.backends.cpu.shard import MemoryShard, no_labels
+from kentroid.backends.files import store as file_store
+from kentroid.backends.opening import open_rows
+from kentroid.backends.validation import as_matrix
+from kentroid.core.arrays import as_dense, is_dask, is_on_device, require_finite
+from kentroid.core.distances import METRICS, Metric, as_metric
+from kentroid.core.objectives import objective_for
+from kentroid.core.space import space_of
+
+from .core import Space, Totals
+from .selection import scores
 
 __all__ = [
     "calinski_harabasz_score",
@@ -35,7 +40,7 @@ __all__ = [
 ]
 
 _FEWEST_SAMPLED = 5  # rows of a cluster
-_MOST_GATHERED = 200_000
+_MOST_GATHERED = 200_000  # rows; all their pairs already take minutes
 
 
 def silhouette_samples(
@@ -43,8 +48,22 @@ def silhouette_samples(
 ) -> np.ndarray:
     """Each row's (b - a) / max(a, b), for its mean distances to its own and the nearest cluster.
 
-    Exact, in memory linear in the rows. A row alone in its cluster gets 0. Metrics that `KMeans`
-    lacks, and "precomputed", go through scikit-learn's `pairwise_distances`.
+    Exact, in memory linear in the rows. A row alone in its cluster gets 0.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+    metric : str, callable or "precomputed"
+        Those that `KMeans` lacks go through scikit-learn's `pairwise_distances`.
+    **kwds
+        For `pairwise_distances`.
+
+    Examples
+    --------
+    >>> from kentroid import metrics
+    >>> metrics.silhouette_samples([[0], [2], [8], [10]], [0, 0, 1, 1]).round(2).tolist()
+    [0.78, 0.71, 0.71, 0.78]
     """
     X, codes = _partition(X, labels)
     return _silhouettes(X, codes, np.ones(len(codes)), metric, kwds)
@@ -59,7 +78,24 @@ def silhouette_score(
     random_state: Any = None,
     **kwds: Any,
 ) -> float:
-    """The mean silhouette. About `sample_size` rows are drawn by cluster, some from each."""
+    """The mean silhouette, from -1 to 1. Higher is better.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+    metric, **kwds
+        As in `silhouette_samples`.
+    sample_size : int or None
+        Estimate it from about so many rows, drawn by cluster, some from each.
+    random_state : None, int, RandomState or Generator
+
+    Examples
+    --------
+    >>> from kentroid import metrics
+    >>> round(metrics.silhouette_score([[0], [2], [8], [10]], [0, 0, 1, 1]), 2)
+    0.75
+    """
     X, codes = _partition(X, labels)
     weights = np.ones(len(codes))
     if sample_size is not None:
@@ -67,7 +103,7 @@ def silhouette_score(
         sizes = np.bincount(codes)
         quotas = np.minimum(np.maximum(sizes * sample_size // len(codes), _FEWEST_SAMPLED), sizes)
         chosen = _draw_by_cluster(codes, sizes, quotas, as_generator(random_state))
-        if not is_lazy(X):
+        if not is_dask(X):
             require_finite(X)
         X = X[chosen][:, chosen] if metric == "precomputed" else X[chosen]
         codes, weights = codes[chosen], (sizes / quotas)[codes[chosen]]
@@ -75,13 +111,31 @@ def silhouette_score(
 
 
 def davies_bouldin_score(X: Any, labels: Any, *, metric: Any = "euclidean") -> float:
-    """Lower is better. Infinite where two clusters have the same centre."""
+    """The mean, over clusters, of the worst ratio of two radii to their gap. Lower is better.
+
+    It is infinite where two clusters have the same centre.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+    metric : {"euclidean", "cosine", "haversine"} or callable
+
+    Examples
+    --------
+    >>> from kentroid import metrics
+    >>> metrics.davies_bouldin_score([[0], [2], [8], [10]], [0, 0, 1, 1])
+    0.25
+    """
     X, codes = _partition(X, labels)
     space, totals, is_filled = _clusters(X, codes, as_metric(metric))
-    centers, recipe = space.project(totals.means), Recipe(space, count_threads(None))
+    centers, loader = (
+        objective_for(space).update.project(totals.means),
+        BlockLoader(space, count_threads(None)),
+    )
 
     def summed_distances(block: Any, own: np.ndarray, first_row: int) -> np.ndarray:
-        shard, own = _labelled(recipe, block, own, first_row)
+        shard, own = _labelled(loader, block, own, first_row)
         own = (np.cumsum(is_filled) - 1).astype(np.int32)[own]
         distances = np.sqrt(shard.costs(centers, own)) / space.scale if len(own) else np.empty(0)
         return np.bincount(own, space.metric.show_distances(distances), len(centers))
@@ -89,14 +143,28 @@ def davies_bouldin_score(X: Any, labels: Any, *, metric: Any = "euclidean") -> f
     radii = sum(_by_block(summed_distances, X, codes)) / totals.weights
 
     def gaps_from(block: slice) -> np.ndarray:
-        some = MemoryShard(Rows(centers[block], space.inside(), recipe.threads))
+        some = MemoryShard(Rows(centers[block], space.inside(), loader.threads))
         return space.metric.show_distances(some.distances(centers, np.float64) / space.scale)
 
     return scores.davies_bouldin(radii, gaps_from)
 
 
 def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -> float:
-    """Higher is better. Under cosine and haversine, the variances are those of unit vectors."""
+    """The ratio of the variance between clusters to that within them. Higher is better.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+    metric : {"euclidean", "cosine", "haversine"}
+        Under the last two, the variances are those of unit vectors.
+
+    Examples
+    --------
+    >>> from kentroid import metrics
+    >>> metrics.calinski_harabasz_score([[0], [2], [8], [10]], [0, 0, 1, 1])
+    32.0
+    """
     if callable(metric):
         raise ValueError("Calinski-Harabasz is a ratio of variances, which a callable lacks.")
     totals = _clusters(*_partition(X, labels), as_metric(metric))[1]
@@ -122,8 +190,8 @@ def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
     X, labels = open_rows(X).matrix, np.asarray(labels)
     if is_on_device(X):
         raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
-    if is_lazy(X):
-        from .stores.dask import with_known_sizes
+    if is_dask(X):
+        from kentroid.backends.dask.store import with_known_sizes
 
         X = with_known_sizes(X)
     if labels.shape not in ((X.shape[0],), (X.shape[0], 1)):
@@ -152,37 +220,37 @@ def _require_clusters(k: int, n_rows: float) -> None:
 
 def _by_block(function: Callable[..., Any], X: Any, codes: np.ndarray) -> list[Any]:
     """`function(block, its codes, its first row)`, where the blocks are."""
-    if is_lazy(X):
-        from .stores.dask import map_blocks
+    if is_dask(X):
+        from kentroid.backends.dask.store import map_blocks
 
         return map_blocks(function, X, codes)
-    step = file.BLOCK_ROWS if isinstance(X, np.ndarray) else X.shape[0]
+    step = file_store.BLOCK_ROWS if isinstance(X, np.ndarray) else X.shape[0]
     if step >= X.shape[0]:
         return [function(X, codes, 0)]
     return [function(X[at : at + step], codes[at : at + step], at) for at in range(0, len(X), step)]
 
 
 def _labelled(
-    recipe: Recipe, block: Any, codes: np.ndarray, first_row: int
+    loader: BlockLoader, block: Any, codes: np.ndarray, first_row: int
 ) -> tuple[MemoryShard, np.ndarray]:
     """Rows that have no direction under cosine are left out."""
-    rows = replace(recipe, first_row=first_row).rows(block)
+    rows = replace(loader, first_row=first_row).rows(block)
     return MemoryShard(rows), codes if rows.subset is None else codes[rows.subset]
 
 
 def _clusters(X: Any, codes: np.ndarray, metric: Metric) -> tuple[Space, Totals, np.ndarray]:
     """The totals of the clusters that have rows, and which those are."""
     space, k = space_of(X, metric, None, None, is_embedded=False), int(codes.max()) + 1
-    recipe = Recipe(space, count_threads(None))
+    loader = BlockLoader(space, count_threads(None))
 
     def totals_of(block: Any, own: np.ndarray, first_row: int) -> Totals | None:
-        shard, own = _labelled(recipe, block, own, first_row)
+        shard, own = _labelled(loader, block, own, first_row)
         if not len(own):
             return None
         padded, members = no_labels(shard.rows, k), np.zeros(k, np.intp)
         padded[: len(own)], members[own] = own, np.arange(len(own))
         anchors = shard.rows.take(members)
-        totals = shard.arithmetic.summer(shard.rows, None, padded, anchors).totals(anchors)
+        totals = shard.arithmetic.accumulator(shard.rows, None, padded, anchors).totals(anchors)
         if not np.isfinite(totals.costs).all():
             shard.rows.reject()
         return totals
@@ -200,12 +268,12 @@ def _clusters(X: Any, codes: np.ndarray, metric: Metric) -> tuple[Space, Totals,
 def _silhouettes(
     X: Any, codes: np.ndarray, weights: np.ndarray, metric: Any, kwds: dict[str, Any]
 ) -> np.ndarray:
-    if is_lazy(X) and len(X) > _MOST_GATHERED:
+    if is_dask(X) and len(X) > _MOST_GATHERED:
         raise ValueError(
             f"The silhouette compares all pairs of rows in one place. Above {_MOST_GATHERED:,} "
             "rows of a Dask collection, give silhouette_score a sample_size up to that."
         )
-    X = as_matrix(as_dense(X)) if is_lazy(X) else X
+    X = as_matrix(as_dense(X)) if is_dask(X) else X
     require_finite(X)
     threads = count_threads(kwds.pop("n_jobs", None))
     distances_to: Callable[[np.ndarray], np.ndarray]
@@ -240,7 +308,6 @@ def _estimated_parameters(X: Any, metric: Any) -> dict[str, np.ndarray]:
 
 
 def _by_scikit_learn(X: Any, metric: Any, kwds: dict[str, Any], queries: np.ndarray) -> np.ndarray:
-
     return pairwise_distances(X, X[queries], metric=metric, **kwds)
 
 

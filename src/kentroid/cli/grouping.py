@@ -1,17 +1,18 @@
 """`kentroid fit`, `predict` and `choose-k`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ..files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
+from kentroid._utils.files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
+lazy from kentroid.api.grouping import cluster_table
+lazy from kentroid.api.table_model import TableModel
+lazy from kentroid.report.figures import save_choice
+lazy from kentroid.table.describe.summary import decision_lines, summarize
+
 from . import options as o
 from .running import notice, print_json, reading, require_outputs, terminal_width, working
-lazy from ..table.figures import save_choice
-lazy from ..table.grouping import cluster_table
-lazy from ..table.model import TableModel
-lazy from ..table.summary import decision_lines, summarize
 
 
 def fit(
@@ -51,12 +52,13 @@ def fit(
     require_suffix(report, PAGE_SUFFIXES)
     require_suffix(plot, IMAGE_SUFFIXES)
 
+    named: dict[str, Any] = {"scale": scale, "metric": metric, "variant": variant, "init": init}
+    named |= {"effort": effort, "method": method}  # `cluster_table` checks them
     with working() as progress:
         result = cluster_table(
-            file, k, columns=columns, ignore=ignore, scale=scale, weights=weights,
-            keep_wild=keep_wild, metric=metric, variant=variant, init=init, effort=effort,
-            trim=trim, k_max=k_max, method=method, seed=seed, device=device, memory=memory,
-            checkpoint=checkpoint, scheduler=scheduler, progress=progress,
+            file, k, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild,
+            trim=trim, k_max=k_max, seed=seed, device=device, memory=memory,
+            checkpoint=checkpoint, scheduler=scheduler, progress=progress, **named,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
         text = None if as_json else summarize(result, terminal_width())
@@ -120,11 +122,11 @@ def choose_k(
     require_outputs([file], plot)
     require_suffix(plot, IMAGE_SUFFIXES)
 
+    named: dict[str, Any] = {"scale": scale, "metric": metric, "method": method}
     with working() as progress:
         result = cluster_table(
-            file, columns=columns, ignore=ignore, scale=scale, weights=weights,
-            keep_wild=keep_wild, metric=metric, trim=trim, k_max=k_max, method=method, seed=seed,
-            device=device, memory=memory, progress=progress,
+            file, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild, trim=trim,
+            k_max=k_max, seed=seed, device=device, memory=memory, progress=progress, **named,
             **reading(sheet, encoding, separator, decimal, header),
         )  # fmt: skip
     choice = result.choice

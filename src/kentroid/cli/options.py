@@ -49,7 +49,9 @@ Columns = Annotated[str | None, _option("Columns", "Cluster on these only.", met
 Ignore = Annotated[str | None, _option("Columns", "Leave these out.", metavar="A,B")]
 Scale = Annotated[str, _choice("Columns", "auto, none, standard, minmax or robust.")]
 Weights = Annotated[str | None, _option("Columns", "How often each row counts.", metavar="COLUMN")]
-KeepWild = Annotated[bool, _option("Columns", "Let wild rows pull on the centres.", "--keep-wild")]
+KeepWild = Annotated[
+    bool, _option("Columns", "Let extreme values pull on the centres.", "--keep-wild")
+]
 
 Metric = Annotated[str, _choice("Method", "euclidean, cosine or haversine.")]
 Variant = Annotated[str, _choice("Method", "kmeans, minibatch or bisecting.")]

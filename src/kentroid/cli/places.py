@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from ..files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
+from kentroid._utils.files import IMAGE_SUFFIXES, PAGE_SUFFIXES, TABLE_SUFFIXES, require_suffix
+lazy from kentroid.places import output as out
+lazy from kentroid.places.trip import plan_trip
+
 from . import options as o
 from .running import print_json, reading, require_outputs, terminal_width, working
-lazy from ..places import output as out
-lazy from ..places.trip import plan_trip
 
 
 def places(

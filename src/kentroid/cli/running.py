@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..files import require_writable
-lazy from ..kernels.compiler import on_first_compilation
-lazy from ..progress import progress_bar
+from kentroid._utils.files import require_writable
+lazy from kentroid._utils.progress import progress_bar
+lazy from kentroid.backends.cpu.kernels.compiler import on_first_compilation
 
 
 def notice(text: str) -> None:

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from ..files import PAGE_SUFFIXES, require_suffix
+from kentroid._utils.files import PAGE_SUFFIXES, require_suffix
+lazy from kentroid.report.lesson import step_through
+lazy from kentroid.report.player import write_animation
+
 from . import options as o
 from .running import print_json, reading, require_outputs, terminal_width, working
-lazy from ..table.animation import write_animation
-lazy from ..table.stepping import step_through
 
 _INIT = 'A start by name; first; rows, such as 2,3; or centres, such as "0,0;1,2".'
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -17,26 +18,30 @@ from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..data.known import KnownCenters
-from ..distances import METRICS, as_metric
-from ..files import PathLike, require_writable
-from ..fit import Progress, Result
-from ..inputs import (
+from kentroid._utils.files import PathLike, require_writable
+from kentroid._utils.progress import Progress, progress_bar
+from kentroid._utils.threads import count_threads
+from kentroid._utils.types import Counts, Flags, Floats, Labels, MetricFunction, MetricName
+from kentroid.backends.cpu.lookup_cache import LookupCache
+from kentroid.backends.opening import open_rows
+from kentroid.backends.validation import as_centers
+from kentroid.core.arrays import (
     BadValueError,
-    as_answer,
-    as_centers,
     as_dense,
+    as_users_array,
     as_weights,
-    is_lazy,
+    is_dask,
     is_on_device,
 )
-from ..model import Model
-from ..problem import Problem, Settings
-from ..progress import progress_bar
-from ..saving import write_model
-from ..stores.opening import open_rows
-from ..threads import count_threads
+from kentroid.core.distances import METRICS, as_metric
+from kentroid.fitting.problem import Problem
+from kentroid.fitting.result import Result
+from kentroid.fitting.settings import Settings
+from kentroid.model.centers import Model
+from kentroid.model.file import write_model
+
 from .callbacks import calling_back
+from .storage import to_saved
 
 _NO_LIMIT = 10**18  # bytes: the variants pick rows from one matrix, mapped or not
 
@@ -67,56 +72,64 @@ class CenterEstimator(
     ClusterMixin,
     BaseEstimator,
 ):
+    cluster_centers_: Floats
+    labels_: Labels
+    inertia_: float
+    cluster_sizes_: Counts
+    n_clusters_: int
+    n_iter_: int
+    converged_: bool
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+
     n_jobs: int | None
-    metric: Any
+    metric: MetricName | MetricFunction
     device: Any = None  # a parameter of those that can fit on a GPU
     memory: Any = None  # likewise, past memory
     checkpoint: Any = None
     trim: float = 0
     _inputs: tuple[PathLike, ...] = ()  # the files that it was fitted on
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. Ties go to the lowest index, and rows left out get -1."""
         with self._reading(X) as matrix:
-            return as_answer(self._model().predict(matrix, *self._hardware()))
+            return as_users_array(self._model().predict(matrix, *self._hardware()))
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Floats:
         """Each row's distance to every centre."""
         with self._reading(X) as matrix:
-            return as_answer(self._model().distances(matrix, *self._hardware()))
+            return as_users_array(self._model().distances(matrix, *self._hardware()))
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: Any) -> Floats:
         """Minus each row's cost at its nearest centre."""
         with self._reading(X) as matrix:
-            return as_answer(-self._model().costs(matrix, *self._hardware()))
+            return as_users_array(-self._model().costs(matrix, *self._hardware()))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted cost of all rows that get a label."""
         with self._reading(X) as matrix:
             costs = self._model().costs(matrix, *self._hardware(), trimmed=True)
-            if is_lazy(costs) and sample_weight is None:
+            if is_dask(costs) and sample_weight is None:
                 return -float(costs.sum())
             costs = as_dense(costs)
         weights = as_weights(sample_weight, len(costs))
         return -float(costs.sum() if weights is None else (costs * weights).sum(where=weights > 0))
 
-    def outliers(self, X: Any) -> np.ndarray:
+    def outliers(self, X: Any) -> Flags:
         """Whether each row is far beyond its cluster's usual distance, or in a tiny remote one."""
         with self._reading(X) as matrix:
-            return as_answer(self._model().outliers(matrix, *self._hardware()))
+            return as_users_array(self._model().outliers(matrix, *self._hardware()))
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """Fit, and return each row's distance to every centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def save(self, path: PathLike) -> None:
         """Write the model, without its labels, for `kentroid.load` and `kentroid predict`."""
-        from .storage import to_saved
-
         check_is_fitted(self)
         self._checked_centers()
         write_model(path, to_saved(self), self._inputs)
@@ -135,7 +148,7 @@ class CenterEstimator(
             matrix, named = opened.matrix, opened.named
             if fitting and self.checkpoint is not None:
                 require_writable(self.checkpoint, opened.paths)
-            if not anywhere and (is_lazy(matrix) or is_on_device(matrix)):
+            if not anywhere and (is_dask(matrix) or is_on_device(matrix)):
                 raise ValueError(
                     f"{type(self).__name__} runs on the CPU, on an array or a file. KMeans also "
                     "fits on a GPU, and on Dask."
@@ -181,7 +194,7 @@ class CenterEstimator(
             self.feature_names_in_ = np.array(names, object)
         elif names or hasattr(self, "feature_names_in_"):
             self._validate_columns(frame, matrix, reset=True)
-        self.n_features_in_: int = matrix.shape[1]
+        self.n_features_in_ = matrix.shape[1]
 
     def _check_columns(self, frame: Any, matrix: Any) -> None:
         names, fitted = _names_of(frame), list(getattr(self, "feature_names_in_", ()))
@@ -210,8 +223,8 @@ class CenterEstimator(
                 "trim needs a fit, which finds the distance to cut off at. Given centres have "
                 "none. Use KMeans(len(centers), init=centers, trim=...).fit(X)."
             )
-        known = self.__dict__.setdefault("_known", KnownCenters())
-        return Model(centers, as_metric(self.metric), known=known)
+        lookups = self.__dict__.setdefault("_lookups", LookupCache())
+        return Model(centers, as_metric(self.metric), lookups=lookups)
 
     def _variant_settings(self) -> Settings:
         if callable(self.metric):
@@ -231,6 +244,10 @@ class CenterEstimator(
         )
 
     def _problem(self, matrix: Any, sample_weight: Any, settings: Settings) -> Problem:
+        weights = self._checked_weights(matrix, sample_weight, settings)
+        return Problem.to_fit(matrix, weights, settings, count_threads(self.n_jobs))
+
+    def _checked_weights(self, matrix: Any, sample_weight: Any, settings: Settings) -> Any:
         if settings.has_given_centers and settings.n_init not in ("auto", 1):
             warnings.warn(
                 "Explicit initial center position passed: performing only one init in "
@@ -238,13 +255,12 @@ class CenterEstimator(
                 RuntimeWarning,
                 stacklevel=_outside(),
             )
-        weights = sample_weight if is_lazy(matrix) else as_weights(sample_weight, matrix.shape[0])
-        return Problem.to_fit(matrix, weights, settings, count_threads(self.n_jobs))
+        return sample_weight if is_dask(matrix) else as_weights(sample_weight, matrix.shape[0])
 
     def _publish(self, result: Result, is_final: bool = True) -> None:
         self._fitted = result.model
         self.cluster_centers_ = result.model.centers
-        self.labels_ = as_answer(result.labels)
+        self.labels_ = as_users_array(result.labels)
         self.inertia_ = result.inertia
         self.n_iter_ = result.n_iter
         self.n_clusters_ = len(result.sizes)

@@ -4,14 +4,12 @@ from typing import Any, Self
 
 from sklearn.callback import with_callbacks
 
-from .. import fit, lloyd
-from ..data.memory import MemoryShard
-from ..fit import Progress, Result
-from ..parameters import as_generator, require_choice
-from ..problem import Problem, Settings
-from ..seeding import Start
-from ..variants.bisecting import STRATEGIES, Tree, bisect
-from ..variants.splitting import Splitter
+from kentroid._utils.parameters import as_generator, require_choice
+from kentroid._utils.types import Algorithm, BisectingStrategy, MetricName, RandomState, names_in
+from kentroid.algorithms.bisecting import Tree
+from kentroid.algorithms.init import Init
+from kentroid.fitting.bisecting import fit_bisecting
+
 from .base import CenterEstimator
 
 
@@ -30,24 +28,38 @@ class BisectingKMeans(CenterEstimator):
         The splits that run together end once an iteration lowers their cost by less than a share
         of 50 * tol / n_features ** 0.25. At 0 they run on all their rows until no label changes.
     metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+    n_clusters, random_state, verbose, copy_x, algorithm, n_jobs
+        As in `KMeans`.
 
-    The other parameters, and the attributes beside `tree_`, are those of `KMeans`.
+    Attributes
+    ----------
+    tree_ : Tree
+        The splits, as arrays by node. The other attributes are those of `KMeans`.
+
+    Examples
+    --------
+    >>> from kentroid import BisectingKMeans
+    >>> model = BisectingKMeans(3, random_state=0).fit([[1], [2], [8], [9], [50]])
+    >>> sorted(model.cluster_centers_.ravel().tolist())
+    [1.5, 8.5, 50.0]
     """
+
+    tree_: Tree
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "random",
+        init: Init = "random",
         n_init: int = 1,
-        random_state: Any = None,
+        random_state: RandomState = None,
         max_iter: int = 300,
         verbose: int = 0,
         tol: float = 1e-4,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
-        bisecting_strategy: str = "biggest_inertia",
-        metric: str = "euclidean",
+        algorithm: Algorithm = "lloyd",
+        bisecting_strategy: BisectingStrategy = "biggest_inertia",
+        metric: MetricName = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -66,39 +78,17 @@ class BisectingKMeans(CenterEstimator):
     @with_callbacks
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Split until there are `n_clusters` clusters."""
-        require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        require_choice("bisecting_strategy", self.bisecting_strategy, STRATEGIES)
+        require_choice("algorithm", self.algorithm, names_in(Algorithm))
+        require_choice("bisecting_strategy", self.bisecting_strategy, names_in(BisectingStrategy))
         settings = self._variant_settings()
         if settings.has_given_centers:
             raise ValueError("init cannot be an array here: each split needs a start of its own.")
         with self._observed(X, sample_weight) as progress:
             with self._reading(X, fitting=True, anywhere=False) as matrix:
                 problem = self._problem(matrix, sample_weight, settings)
-                result, self.tree_ = self._bisect(problem, settings, progress)
+                rng = as_generator(self.random_state)
+                result, self.tree_ = fit_bisecting(
+                    problem, settings, self.bisecting_strategy, rng, progress
+                )
             self._publish(result)
         return self
-
-    def _bisect(
-        self, problem: Problem, settings: Settings, progress: Progress | None
-    ) -> tuple[Result, Tree]:
-        data = problem.data
-
-        def start_for(shard: MemoryShard) -> Start:
-            rows = problem.as_given(shard) if callable(self.init) else problem.X
-            return fit.start_of(rows, settings)
-
-        rule = lloyd.Rule(self.max_iter, watch=fit.watcher(data, progress, None))
-        splitter = Splitter(
-            None if self.init == "random" else start_for,
-            settings.n_starts,
-            rule.hurried(50 * self.tol / data.n_columns**0.25) if self.tol else rule,
-            as_generator(self.random_state),
-        )
-        centers, tree, n_iter = bisect(
-            data, int(self.n_clusters), self.bisecting_strategy, splitter
-        )
-        centers = lloyd.run(data, centers, lloyd.Rule(max_iter=1)).centers
-        result = fit.finish(problem, centers, n_iter, converged=n_iter < self.max_iter)
-        is_leaf = tree.labels >= 0
-        tree.centers[is_leaf] = result.model.centers[tree.labels[is_leaf]]
-        return result, tree

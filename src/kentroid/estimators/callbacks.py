@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn import get_config
 
-from ..fit import Iteration, Progress
+from kentroid._utils.progress import Iteration, Progress
 
 
 @contextmanager

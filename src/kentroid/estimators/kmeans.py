@@ -1,15 +1,28 @@
 """KMeans, and its function form."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sklearn.callback import with_callbacks
 
-from .. import fit
-from ..data.loading import center_dtype
-from ..inputs import as_centers, as_dense
-from ..parameters import as_generator, require_choice
-from ..problem import Settings
+from kentroid._utils.files import PathLike
+from kentroid._utils.parameters import as_generator, require_choice
+from kentroid._utils.threads import count_threads
+from kentroid._utils.types import (
+    Algorithm,
+    EffortName,
+    MetricFunction,
+    MetricName,
+    RandomState,
+    names_in,
+)
+from kentroid.algorithms.init import Init
+from kentroid.backends.validation import as_centers
+from kentroid.core.arrays import as_dense, center_dtype
+from kentroid.fitting.kmeans import fit_kmeans
+from kentroid.fitting.settings import Choosing, Settings
+from kentroid.selection.choice import Choice
+
 from .base import CenterEstimator
 
 
@@ -71,25 +84,27 @@ class KMeans(CenterEstimator):
     [[1.5], [8.5]]
     """
 
+    choice_: Choice
+
     def __init__(
         self,
-        n_clusters: int | str = 8,
+        n_clusters: int | Literal["auto"] = 8,
         *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
+        init: Init = "k-means++",
+        n_init: int | Literal["auto"] = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: RandomState = None,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
-        effort: str = "auto",
-        metric: Any = "euclidean",
+        algorithm: Algorithm = "lloyd",
+        effort: EffortName = "auto",
+        metric: MetricName | MetricFunction = "euclidean",
         trim: float = 0.0,
         n_jobs: int | None = None,
         device: Any = None,
         memory: int | str | None = None,
-        checkpoint: Any = None,
+        checkpoint: PathLike | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -115,7 +130,7 @@ class KMeans(CenterEstimator):
     @with_callbacks
     def _fit(self, X: Any, sample_weight: Any, *choosing: Any) -> Self:
         """`choosing` is k_min, k_max and the method."""
-        require_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        require_choice("algorithm", self.algorithm, names_in(Algorithm))
         k: Any = 1 if self.n_clusters == "auto" else self.n_clusters
         settings = Settings(
             k,
@@ -131,20 +146,22 @@ class KMeans(CenterEstimator):
         )
         rng = as_generator(self.random_state)
         seed = self.random_state if isinstance(self.random_state, Integral) else None
-        more = self.n_clusters, seed, choosing
         with self._observed(X, sample_weight) as progress:
-            with (
-                self._reading(X, fitting=True) as matrix,
-                self._problem(matrix, sample_weight, settings) as problem,
-                fit.checkpointing(self.checkpoint, problem, settings, rng, *more) as journal,
-            ):
-                self.__dict__.pop("choice_", None)
-                if self.n_clusters == "auto":
-                    self.choice_, result = fit.fit_any_k(
-                        problem, settings, rng, progress, journal, *choosing
-                    )
-                else:
-                    result = fit.fit(problem, settings, rng, progress, journal)
+            with self._reading(X, fitting=True) as matrix:
+                result = fit_kmeans(
+                    matrix,
+                    self._checked_weights(matrix, sample_weight, settings),
+                    settings,
+                    rng,
+                    count_threads(self.n_jobs),
+                    choosing=Choosing(*choosing) if self.n_clusters == "auto" else None,
+                    progress=progress,
+                    checkpoint=self.checkpoint,
+                    identity=(self.n_clusters, seed, choosing),
+                )
+            self.__dict__.pop("choice_", None)
+            if result.choice:
+                self.choice_ = result.choice
             self._publish(result)
         return self
 
@@ -168,7 +185,28 @@ def k_means(
     return_n_iter: bool = False,
     **params: Any,
 ) -> tuple[Any, ...]:
-    """Return the centres, labels and inertia of `KMeans(n_clusters, **params)`, and `n_iter_`."""
+    """Fit `KMeans`, and return its results as scikit-learn's `k_means` does.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features), or any input of `KMeans`
+    n_clusters : int
+    sample_weight : array of shape (n_samples,) or None
+    return_n_iter : bool
+    **params
+        Those of `KMeans`.
+
+    Returns
+    -------
+    centers, labels, inertia, and with `return_n_iter` the iterations of the last Lloyd run.
+
+    Examples
+    --------
+    >>> from kentroid import k_means
+    >>> centers, labels, inertia = k_means([[1], [2], [8], [9]], 2)
+    >>> inertia
+    1.0
+    """
     model = KMeans(n_clusters, **params).fit(X, sample_weight=sample_weight)
     found = model.cluster_centers_, model.labels_, model.inertia_
     return (*found, model.n_iter_) if return_n_iter else found

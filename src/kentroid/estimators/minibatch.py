@@ -2,19 +2,23 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.callback import with_callbacks
 
-from .. import fit
-from ..inputs import as_weights
-from ..model import Model
-from ..parameters import as_generator, require_integer, require_number
-from ..problem import Problem
-from ..threads import count_threads
-from ..variants.minibatch import Batching, begin, descend
-from ..variants.stream import Stream
+from kentroid._utils.parameters import as_generator, require_integer, require_number
+from kentroid._utils.threads import count_threads
+from kentroid._utils.types import MetricName, RandomState
+from kentroid.algorithms.init import Init
+from kentroid.algorithms.minibatch import Batching
+from kentroid.algorithms.stream import Stream
+from kentroid.core.arrays import as_weights
+from kentroid.fitting.minibatch import fit_minibatch, start_stream
+from kentroid.fitting.problem import Problem
+from kentroid.fitting.result import finish
+from kentroid.model.centers import Model
+
 from .base import CenterEstimator
 from .callbacks import calling_back
 
@@ -22,7 +26,7 @@ from .callbacks import calling_back
 class MiniBatchKMeans(CenterEstimator):
     """k-means from small random batches or from a stream, as a drop-in for scikit-learn's.
 
-    For rows that are all at hand, `KMeans(effort="fast")` usually reaches a lower cost as quickly.
+    With all rows in one array, `KMeans(effort="fast")` usually reaches a lower cost as quickly.
 
     Parameters
     ----------
@@ -40,26 +44,42 @@ class MiniBatchKMeans(CenterEstimator):
     reassignment_ratio
         Accepted as in scikit-learn. A centre is never moved for having few rows.
     metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+    n_clusters, init, n_init, verbose, random_state, n_jobs
+        As in `KMeans`.
 
-    The other parameters, and the attributes beside `n_steps_`, are those of `KMeans`.
+    Attributes
+    ----------
+    n_steps_ : int
+        The batches taken in. The other attributes are those of `KMeans`.
+
+    Examples
+    --------
+    >>> from kentroid import MiniBatchKMeans
+    >>> model = MiniBatchKMeans(2, init=[[0], [9]])
+    >>> for batch in [[1], [8]], [[2], [9]]:
+    ...     model = model.partial_fit(batch)
+    >>> model.predict([[0], [7]]).tolist()
+    [0, 1]
     """
+
+    n_steps_: int
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        init: Any = "k-means++",
+        init: Init = "k-means++",
         max_iter: int = 100,
         batch_size: int = 1024,
         verbose: int = 0,
         compute_labels: bool = True,
-        random_state: Any = None,
+        random_state: RandomState = None,
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
-        n_init: int | str = "auto",
+        n_init: int | Literal["auto"] = "auto",
         reassignment_ratio: float = 0.01,
-        metric: str = "euclidean",
+        metric: MetricName = "euclidean",
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -86,24 +106,15 @@ class MiniBatchKMeans(CenterEstimator):
             self._observed(X, sample_weight) as progress,
             self._reading(X, fitting=True, anywhere=False) as matrix,
         ):
-            problem, n_rows = self._problem(matrix, sample_weight, settings), matrix.shape[0]
-            data = problem.data
-            state = begin(data, settings, fit.start_of(matrix, settings), batching.init_size, rng)
-            watch = fit.watcher(data, progress, len(state.centers))
-            state, n_steps, cost, converged = descend(
-                data, state, settings, batching, n_rows, rng, watch
-            )
-            n_iter = -(-n_steps * min(self.batch_size, n_rows) // n_rows)
-            total = n_rows if problem.weights is None else problem.weights.sum()
-            state = replace(state, weights=state.weights * total / state.weights.sum())
-            stream = Stream.of(data, state, cost)
+            problem = self._problem(matrix, sample_weight, settings)
+            found = fit_minibatch(problem, settings, batching, rng, progress)
             if self.compute_labels:
-                self._publish(fit.finish(problem, state.centers, int(n_iter), converged))
+                self._publish(finish(problem, found.centers, found.n_iter, found.converged))
             else:
-                self._publish_centers(problem, state.centers)
-                self.inertia_ = float(data.space.unscale_cost(cost * total))
-                self.n_iter_, self.converged_ = int(n_iter), converged
-        self._stream, self._rng, self.n_steps_ = stream, rng, n_steps
+                self._publish_centers(problem, found.centers)
+                self.inertia_, self.n_iter_ = found.inertia, found.n_iter
+                self.converged_ = found.converged
+        self._stream, self._rng, self.n_steps_ = found.stream, rng, found.n_steps
         return self
 
     @with_callbacks
@@ -115,10 +126,8 @@ class MiniBatchKMeans(CenterEstimator):
             calling_back(self, X, sample_weight, None),
             self._reading(X, fitting=is_first, anywhere=False) as matrix,
         ):
-            weights, threads = (
-                as_weights(sample_weight, matrix.shape[0]),
-                count_threads(self.n_jobs),
-            )
+            weights = as_weights(sample_weight, matrix.shape[0])
+            threads = count_threads(self.n_jobs)
             known = None if is_first else self._current_stream()
             problem = Problem.of(
                 matrix, weights, settings, threads, known.centers if known else None
@@ -128,12 +137,10 @@ class MiniBatchKMeans(CenterEstimator):
                 stream = known.take_in(data, rng, settings.has_given_centers)
                 data = replace(data, center_dtype=self.cluster_centers_.dtype)
             else:
-                start = fit.start_of(matrix, settings)
-                centers = begin(data, settings, start, self._batching().init_size, rng).centers
-                stream = Stream.start(data, centers)
+                stream = start_stream(problem, settings, self._batching().init_size, rng)
             problem, centers = replace(problem, data=data), data.space.enter(stream.centers)
             if self.compute_labels:
-                self._publish(fit.finish(problem, centers, 1, False, refill=False), is_final=False)
+                self._publish(finish(problem, centers, 1, False, refill=False), is_final=False)
             else:
                 self._publish_centers(problem, centers)
         self._stream, self._rng = stream, rng
@@ -170,4 +177,6 @@ class MiniBatchKMeans(CenterEstimator):
                 stacklevel=3,
             )
             init_size = 3 * self.n_clusters
-        return Batching(int(self.batch_size), int(init_size), self.max_no_improvement)
+        return Batching(
+            int(self.batch_size), int(init_size), self.max_iter, self.tol, self.max_no_improvement
+        )

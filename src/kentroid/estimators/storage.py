@@ -5,15 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..saving import Saved, require
-from ..seeding import Canopy
-from ..variants.bisecting import Tree
-from ..variants.stream import Stream
-from .bisecting import BisectingKMeans
-from .kmeans import KMeans
-from .minibatch import MiniBatchKMeans
+from kentroid.algorithms.bisecting import Tree
+from kentroid.algorithms.init import Canopy
+from kentroid.algorithms.stream import Stream
+from kentroid.model.file import Saved, require
 
-_CLASSES = {each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans)}
 _OWN_CENTERS = "centers"
 _OF_ONE_RUN = "device", "checkpoint"
 _FACTS = "n_iter_", "converged_", "n_steps_"
@@ -22,8 +18,11 @@ _FACTS = "n_iter_", "converged_", "n_steps_"
 def to_saved(estimator: Any) -> Saved:
     """Without labels, which describe the rows and not the model."""
     model, own = estimator._model(), vars(estimator)
-    kind = next(name for name, each in _CLASSES.items() if isinstance(estimator, each))
-    params = {name: own[name] for name in _CLASSES[kind]().get_params() if name not in _OF_ONE_RUN}
+    # A user's subclass is saved as the class of ours that it derives from.
+    kind: Any = next(
+        each for each in type(estimator).__mro__ if each.__module__.startswith("kentroid.")
+    )
+    params = {name: own[name] for name in kind().get_params() if name not in _OF_ONE_RUN}
     arrays = {name: np.asarray(own[name]) for name in ("inertia_", "cluster_sizes_") if name in own}
     if isinstance(params["init"], Canopy):
         params["init"] = {name: _plain(value) for name, value in asdict(params["init"]).items()}
@@ -43,14 +42,14 @@ def to_saved(estimator: Any) -> Saved:
         attributes["generator"] = estimator._rng.bit_generator.state
         if attributes["generator"]["bit_generator"] != "PCG64":
             attributes["generator"] = np.random.PCG64(0).state
-    return Saved(model, kind, params, attributes, arrays)
+    return Saved(model, kind.__name__, params, attributes, arrays)
 
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def from_saved(saved: Saved) -> Any:
+def from_saved(saved: Saved, kind: type) -> Any:
     params, arrays, (k, d) = dict(saved.params), saved.arrays, saved.model.centers.shape
     if isinstance(params.get("init"), dict):
         params["init"] = Canopy(**params["init"])
@@ -58,7 +57,7 @@ def from_saved(saved: Saved) -> Any:
         params["init"] = saved.model.centers.copy()
     elif "init" in arrays:
         params["init"] = arrays["init"]
-    estimator: Any = _CLASSES[saved.estimator](**params)
+    estimator: Any = kind(**params)
     estimator._fitted, estimator.cluster_centers_ = saved.model, saved.model.centers
     estimator.n_clusters_, estimator.n_features_in_ = k, d
     vars(estimator).update(

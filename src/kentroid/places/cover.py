@@ -9,7 +9,7 @@ from scipy.sparse import csgraph, csr_array
 from scipy.spatial import KDTree
 
 MAX_EXACT = 500  # places that are linked by walks
-MAX_PAIRS = 40_000_000
+MAX_PAIRS = 40_000_000  # the covering problem holds them all, in about a gigabyte
 _MAX_NODES = 50  # of the solver's search. Work is counted and not timed, so results repeat
 _MAX_SOLVED = 5000  # places in all that the solver is given
 

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import wording
-from ..files import PathLike, replacing
-from ..table import writing
-from ..table.summary import decision_lines, text_table
+from kentroid._utils import wording
+from kentroid._utils.files import PathLike, replacing
+from kentroid.table import write
+from kentroid.table.describe.summary import decision_lines, text_table
+lazy from kentroid.plot import maps
+lazy from kentroid.plot.output import figure_of, save_figure
+lazy from kentroid.report import pages
+
 from .trip import Trip
-lazy from .. import pages
-lazy from ..plot import maps
-lazy from ..plot.output import figure_of, save_figure
 
 GEO_SUFFIXES = ".geojson", ".json"
 
 _NOT_NUMBERS = {"NaN": None, "Infinity": "Infinity", "-Infinity": "-Infinity"}
-_MOST_GROUPS, _MOST_WALKS = 200, 40
+_MOST_GROUPS, _MOST_WALKS = 200, 40  # more are not read on a screen, and the files have them all
 _MAP = 4.8, 5.1  # inches
 _CORE, _ZOOM = 0.75, 2.2  # a second map shows this share of the places, if so much larger
 
@@ -65,9 +66,9 @@ def write_rows(trip: Trip, path: PathLike) -> None:
         return [each[span] for each in columns]
 
     if Path(path).suffix.lower() not in GEO_SUFFIXES:
-        writing.write_table(path, trip.table, added)
+        write.write_table(path, trip.table, added)
         return
-    frame = writing.typed_frame(trip.table, added)
+    frame = write.typed_frame(trip.table, added)
     features = [
         {"type": "Feature", "geometry": _point(*degrees), "properties": cells}
         for degrees, cells in zip(trip.degrees.tolist(), frame.iter_rows(named=True), strict=True)
@@ -88,7 +89,6 @@ def _point(latitude: float, longitude: float) -> dict[str, Any] | None:
 
 
 def _maps(trip: Trip) -> list[tuple[Any, str]]:
-
     labels = np.where(trip.gaps > 0, -1, trip.labels)
     draw, shown = (
         partial(maps.places, trip.degrees, labels, trip.degrees[trip.stops]),
@@ -105,12 +105,10 @@ def _maps(trip: Trip) -> list[tuple[Any, str]]:
 
 
 def write_map(trip: Trip, path: PathLike) -> None:
-
     save_figure(figure_of([draw for draw, _ in _maps(trip)], (7, 7.3)), path)
 
 
 def write_report(trip: Trip, path: PathLike) -> None:
-
     fragment = pages.render(
         "places",
         source=trip.table.name,

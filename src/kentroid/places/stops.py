@@ -4,18 +4,18 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from .. import fit
-from ..distances import Haversine
-from ..parameters import as_generator
-from ..problem import Problem, Settings
-from ..threads import count_threads
+from kentroid._utils.parameters import as_generator
+from kentroid._utils.threads import count_threads
+from kentroid.core.distances import Haversine
+from kentroid.fitting.kmeans import fit_kmeans
+from kentroid.fitting.settings import Settings
 
 SPHERE = Haversine()
 
 _REMOTE = 10  # times the distance from the middle within which three quarters of the places lie
-_LEAST_REMOTE_KM = 20
-_CANDIDATES = 100
-_ROUNDS = 10
+_LEAST_REMOTE_KM = 20  # a place within a city's reach is never remote
+_CANDIDATES = 100  # for a stop; each is measured against its whole group
+_ROUNDS = 10  # of moving the stops, at most
 
 
 def gaps_of_remote(points: np.ndarray) -> np.ndarray:
@@ -36,8 +36,7 @@ def gaps_of_remote(points: np.ndarray) -> np.ndarray:
 def k_stops(degrees: np.ndarray, k: int, seed: int) -> np.ndarray:
     """In each of k-means' groups, the place nearest the centre."""
     settings = Settings(k, metric="haversine")
-    problem = Problem.to_fit(degrees, None, settings, count_threads(None))
-    result = fit.fit(problem, settings, as_generator(seed))
+    result = fit_kmeans(degrees, None, settings, as_generator(seed), count_threads(None))
     if result.n_occupied < k:
         raise ValueError(f"-k is {k}, but there are only {result.n_occupied} different places.")
     order = np.lexsort([result.model.costs(degrees, 1), result.labels])

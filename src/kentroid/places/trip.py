@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import wording
-from ..parameters import require_integer
-from ..table import roles
-from ..table.coordinates import named_coordinates, require_on_earth
-from ..table.planning import Names, named_columns
-from ..table.reading import Reading, read_table
-from ..table.table import Column, Table
+from kentroid._utils import wording
+from kentroid._utils.parameters import require_integer
+from kentroid.table.prepare import roles
+from kentroid.table.prepare.coordinates import named_coordinates, require_on_earth
+from kentroid.table.prepare.planning import Names, named_columns
+from kentroid.table.read import Reading, read_table
+from kentroid.table.table import Column, Table
+
 from .cover import MAX_EXACT, fewest_stops
 from .stops import SPHERE, gaps_of_remote, k_stops, settle
 
-MAX_PLACES = 500_000
+MAX_PLACES = 500_000  # far above any trip, or any city's list of addresses
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..parameters import require_choice
-from ..selection import Choice
+from kentroid._utils.parameters import require_choice
+from kentroid.selection import Choice
+
 from . import style
 
 _TITLES = {
@@ -19,7 +20,19 @@ _TITLES = {
 
 
 def choice(found: Choice, score: str = "cost", *, ax: Axes | None = None) -> Axes:
-    """One of `choose_k`'s scores against k, with the pick and the runners-up marked."""
+    """A score against k, with the pick and the runners-up marked. Returns the axes.
+
+    Parameters
+    ----------
+    found : Choice, from `choose_k`
+    score : str, one of the names in `found.scores`
+    ax : Matplotlib axes or None
+
+    Examples
+    --------
+    >>> from kentroid import choose_k, plot
+    >>> ax = plot.choice(choose_k([[x % 3 * 99 + x] for x in range(30)]), "silhouette")
+    """
     require_choice("score", score, found.scores)
     ks, values = (
         found.scores["k"],

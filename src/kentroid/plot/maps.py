@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..distances import EARTH_RADIUS_KM, Haversine
+from kentroid.core.distances import EARTH_RADIUS_KM, Haversine
+
 from . import style
 from .scatter import draw_centers, draw_points
 
-_MOST_POINTS = 2000
+_MOST_POINTS = 2000  # more hide each other, and swell an SVG
 
 
 def in_km(degrees: np.ndarray, about: np.ndarray) -> np.ndarray:
@@ -35,9 +36,21 @@ def window(points: np.ndarray, share: float) -> tuple[np.ndarray, float]:
 def places(
     degrees: Any, labels: Any, stops: Any, *, share: float = 1, ax: Axes | None = None
 ) -> Axes:
-    """Latitudes and longitudes, each joined to its group's stop. Label -1 is left out.
+    """A map to scale, with each place joined to its group's stop. Returns the axes.
 
-    A `share` below 1 zooms in on that share of the places.
+    Parameters
+    ----------
+    degrees : array of shape (n_places, 2), latitude and longitude
+    labels : array of shape (n_places,). Label -1 is left out
+    stops : array of shape (n_groups, 2)
+    share : float
+        Below 1, zoom in on that share of the places.
+    ax : Matplotlib axes or None
+
+    Examples
+    --------
+    >>> from kentroid import plot
+    >>> ax = plot.places([[41.38, 2.17], [41.39, 2.18]], [0, 0], [[41.38, 2.17]])
     """
     degrees, stops = np.asarray(degrees, float), np.asarray(stops, float)
     labels = style.as_labels(labels, len(degrees))

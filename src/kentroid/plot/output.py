@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ..files import IMAGE_SUFFIXES, Inputs, PathLike, replacing, require_suffix
+from kentroid._utils.files import IMAGE_SUFFIXES, Inputs, PathLike, replacing, require_suffix
 
 PANEL = 4.8, 3.7  # inches: its text stays legible across a phone
 

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..inputs import as_dense, as_matrix, require_finite
+from kentroid.backends.validation import as_matrix
+from kentroid.core.arrays import as_dense, require_finite
+
 from . import style
 
-_MOST_POINTS = 3000
-_MOST_VALUES = 1 << 23
-_NUMBERED_GROUPS, _MOST_STARS = 100, 500
+_MOST_POINTS = 3000  # more hide each other, and swell an SVG
+_MOST_VALUES = 1 << 23  # keeps the projection of long rows quick
+_NUMBERED_GROUPS, _MOST_STARS = 100, 500  # more would cover the points
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,24 @@ def groups(
     columns: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each group in its own colour and marker, with the centres as stars.
+    """Each group in its own colour and marker, with the centres as stars. Returns the axes.
 
-    `labels` may be a fitted estimator, which then supplies the centres too. Large data is shown by
-    a sample that has rows of every group.
+    Large data is shown by a sample that has rows of every group.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+        Above two columns, it is shown on its principal components.
+    labels : array of shape (n_samples,), or a fitted estimator, which supplies the centres too
+    centers : array of shape (n_clusters, n_features) or None
+    names, columns : lists of text or None
+        Of the groups, for a legend; and of the columns, for the axes.
+    ax : Matplotlib axes or None
+
+    Examples
+    --------
+    >>> from kentroid import plot
+    >>> ax = plot.groups([[0, 1], [1, 0], [8, 9], [9, 9]], [0, 0, 1, 1])
     """
     if hasattr(labels, "cluster_centers_"):
         labels, centers = labels.predict(X), labels.cluster_centers_

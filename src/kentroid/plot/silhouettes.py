@@ -5,17 +5,33 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..inputs import as_matrix
-from ..metrics import silhouette_samples
+from kentroid.backends.validation import as_matrix
+from kentroid.metrics import silhouette_samples
+
 from . import style
 
-_MOST_ROWS = 2000
+_MOST_ROWS = 2000  # the work is quadratic in them
 _MOST_STEPS = 60  # in one group's outline
-_MOST_TICKS = 25
+_MOST_TICKS = 25  # that fit along the axis
 
 
 def silhouettes(X: Any, labels: Any, *, metric: Any = "euclidean", ax: Axes | None = None) -> Axes:
-    """Each group's silhouettes, sorted, and their mean. Large data is judged on a sample."""
+    """Each group's silhouettes, sorted, and their mean. Returns the axes.
+
+    Large data is judged on a sample.
+
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    labels : array of shape (n_samples,)
+    metric : as in `kentroid.metrics.silhouette_samples`
+    ax : Matplotlib axes or None
+
+    Examples
+    --------
+    >>> from kentroid import plot
+    >>> ax = plot.silhouettes([[0, 1], [1, 0], [8, 9], [9, 9]], [0, 0, 1, 1])
+    """
     X = as_matrix(X)
     labels = style.as_labels(labels, X.shape[0])
     shown = style.sample_by_group(labels, _MOST_ROWS)

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 lazy from matplotlib import pyplot
 
-from ..data.shard import scattered_positions
-from ..wording import short
+from kentroid._utils.wording import short
+from kentroid.core.sampling import scattered_positions
 
 # Okabe and Ito's colours, with two of Tol's for their yellow and black. Eight colours and seven
 # markers pair up in 56 ways.
@@ -25,7 +25,7 @@ _WIDER_FONTS = (
     "Hiragino Sans", "Malgun Gothic", "WenQuanYi Zen Hei", "Arial Unicode MS", "Nirmala UI",
     "Noto Sans Devanagari", "Noto Sans Thai",
 )  # fmt: skip
-_LEGEND_GROUPS = 12
+_LEGEND_GROUPS = 12  # a longer legend would crowd out the picture
 
 
 def color(label: int) -> str:

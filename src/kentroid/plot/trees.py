@@ -9,11 +9,22 @@ from matplotlib.collections import LineCollection
 from . import style
 from .scatter import draw_points
 
-_MOST_TICKS = 26
+_MOST_TICKS = 26  # that fit along the axis
 
 
 def tree(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Of a `BisectingKMeans` or its `tree_`. A node stands as high as its rows' cost."""
+    """The splits of a bisecting fit. A node stands as high as its rows' cost. Returns the axes.
+
+    Parameters
+    ----------
+    model : a fitted `BisectingKMeans`, or its `tree_`
+    ax : Matplotlib axes or None
+
+    Examples
+    --------
+    >>> from kentroid import BisectingKMeans, plot
+    >>> ax = plot.tree(BisectingKMeans(3).fit([[1], [2], [8], [9], [50]]))
+    """
     nodes = getattr(model, "tree_", model)
     if not hasattr(nodes, "children"):
         raise ValueError("Only a fitted BisectingKMeans has a tree.")

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ..data import Data
-from ..parameters import require_choice, require_integer
-from ..search.inliers import rough_inliers
+from kentroid._utils.parameters import require_choice, require_integer
+from kentroid._utils.types import MethodName, names_in
+from kentroid.algorithms.search.inliers import rough_inliers
+from kentroid.core import Data
+
 from .choice import CLEAR, NONE, WEAK, Choice
 from .gap import gap, near_the_top
 from .gmeans import g_means
@@ -12,24 +14,16 @@ from .rules import CONVINCING, combined, read_sweep
 from .strength import last_strong, prediction_strength
 from .sweep import Fit, Summary, sweep
 
-_READERS = (
-    "auto",
-    "elbow",
-    "davies-bouldin",
-    "silhouette",
-    "calinski-harabasz",
-    "aic",
-    "bic",
-    "jump",
-)
-METHODS = *_READERS, "gap", "cross-validation", "g-means", "all"
+METHODS = names_in(MethodName)
+_READERS = METHODS[: METHODS.index("gap")]  # which only read the sweep, and so always run
 
-_FIRST_K_MAX, _LAST_K_MAX = 20, 320
-_MAX_K = 1000
+_FIRST_K_MAX, _LAST_K_MAX = 20, 320  # the range that people usually want, and four doublings of it
+_MAX_K = 1000  # every k is fitted, so the work grows with its square
+# Every k is fitted on them, and each cluster needs some dozens for its valley.
 _SUMMARY_ROWS, _ROWS_PER_K = 8000, 40
 _ROWS_PER_CLUSTER = 3  # at the least, in a range that nobody asked for
 _CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's line between weak and reasonable structure
-_CLEAR_VALLEY = 6
+_CLEAR_VALLEY = 6  # standard errors, far more than a cut through one cloud shows
 
 
 def choose(
@@ -41,8 +35,7 @@ def choose(
         raise ValueError(
             "The rules for choosing k rest on variances, which a callable metric lacks."
         )
-    if data.trim:
-        data = rough_inliers(data, min(_FIRST_K_MAX, data.n_rows // 10 + 1), rng)
+    data = rough_inliers(data, min(_FIRST_K_MAX, data.n_rows // 10 + 1), rng)
     summary = Summary.of(data, max(_SUMMARY_ROWS, _ROWS_PER_K * (k_max or k_min)), rng)
     n_observed = round(summary.counts.sum())
     widest = k_max or max(min(_LAST_K_MAX, n_observed // _ROWS_PER_CLUSTER), k_min + 1)

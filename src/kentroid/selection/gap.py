@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from kentroid.backends.cpu.points import data_like
+
 from .sweep import Summary, sweep
 
-_ROWS = 1500
-_REFERENCES = 10
+_ROWS = 1500  # the whole sweep is repeated for each reference
+_REFERENCES = 10  # their mean then errs by a third of their spread
 
 
 def gap(summary: Summary, k_max: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -16,7 +18,7 @@ def gap(summary: Summary, k_max: int, rng: np.random.Generator) -> tuple[np.ndar
     data, points = summary.data, summary.as_repeats(max(_ROWS, 10 * k_max), rng)
 
     def log_costs(rows: np.ndarray) -> np.ndarray:
-        costs = [fit.run.cost for fit in sweep(data.like(rows), k_max, rng)]
+        costs = [fit.run.cost for fit in sweep(data_like(data, rows), k_max, rng)]
         with np.errstate(divide="ignore"):
             return np.log(np.pad(costs, (0, k_max - len(costs))))
 
@@ -27,7 +29,7 @@ def gap(summary: Summary, k_max: int, rng: np.random.Generator) -> tuple[np.ndar
         rng.uniform(turned.min(axis=0), turned.max(axis=0), turned.shape)
         for _ in range(_REFERENCES)
     )
-    references = np.array([log_costs(data.space.project(box @ axes + mean)) for box in boxes])
+    references = np.array([log_costs(data.project(box @ axes + mean)) for box in boxes])
     with np.errstate(invalid="ignore"):
         error = references.std(axis=0) * np.sqrt(1 + 1 / _REFERENCES)
         return references.mean(axis=0) - log_costs(points), error

@@ -5,20 +5,22 @@ __lazy_modules__ = ["scipy.special"]
 import numpy as np
 from scipy.special import log_ndtr
 
-from .. import lloyd
-from ..data import Data
-from ..seeding.plusplus import plusplus
+from kentroid.algorithms import lloyd
+from kentroid.algorithms.init.plusplus import plusplus
+from kentroid.backends.cpu.points import data_like
+from kentroid.core import Data
+
 from .sweep import Summary
 
-_ROWS = 8000
-_FEWEST_ROWS = 8
+_ROWS = 8000  # with more, the test rejects every real cluster as not quite Gaussian
+_FEWEST_ROWS = 8  # below which the statistic's correction does not hold
 CRITICAL = 1.8692  # Gaussian rows exceed it about once in 10,000 times
 _RULE = lloyd.Rule(max_iter=100, tol=1e-3)
 
 
 def g_means(summary: Summary, k_min: int, k_max: int, rng: np.random.Generator) -> int:
     points = summary.as_repeats(_ROWS, rng)
-    data = summary.data.like(points)
+    data = data_like(summary.data, points)
     centers = plusplus(data, k_min, rng)
     while len(centers) < k_max:
         centers = lloyd.run(data, centers, _RULE).centers
@@ -66,7 +68,7 @@ def _two_means(data: Data, points: np.ndarray, rng: np.random.Generator) -> np.n
         axis = offsets.T @ (offsets @ axis)
         axis /= np.linalg.norm(axis) or 1
     step = axis * np.sqrt(2 * (offsets @ axis).var() / np.pi)
-    return lloyd.run(data.like(points), np.array([mean + step, mean - step]), _RULE).centers
+    return lloyd.run(data_like(data, points), np.array([mean + step, mean - step]), _RULE).centers
 
 
 def anderson_darling(values: np.ndarray) -> float:

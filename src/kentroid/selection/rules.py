@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from .. import scores
-from ..data.space import Space
+from kentroid.backends.cpu.points import distances_between, only_shard
+from kentroid.core.space import Space
+
+from . import scores
 from .sweep import Fit, Summary
 from .valleys import separation
 
 CONVINCING = 1.5  # standard errors: a valley below this counts against its cluster
+# The benefit of the doubt for each cluster, where there are so many and they are this compact.
 _DOUBT, _MANY, _FAIR_SILHOUETTE = 0.3, 4, 0.35
-_SILHOUETTE_ROWS = 5000
-_FEW_POINTS = 10
+_SILHOUETTE_ROWS = 5000  # the work is quadratic in them
+_FEW_POINTS = 10  # so few distinct points are groups, and no steps of a scale
 
 
 def read_sweep(
@@ -89,7 +92,7 @@ def _calinski_harabasz(fit: Fit, whole: Fit, n: float) -> float:
 
 
 def _silhouette(summary: Summary, fits: tuple[Fit, ...], rng: np.random.Generator) -> np.ndarray:
-    shard, chosen = summary.data.in_hand(), np.arange(len(summary.weights))
+    shard, chosen = only_shard(summary.data), np.arange(len(summary.weights))
     if len(chosen) > _SILHOUETTE_ROWS:
         chosen = np.sort(rng.choice(chosen, _SILHOUETTE_ROWS // 2, replace=False))
         shard = shard.part(chosen)
@@ -119,7 +122,7 @@ def _read_distances(
     for fit in fits:
         centers, k = fit.run.centers, len(fit.run.centers)
         distances, gaps = (
-            data.distances_between(each, centers) for each in (summary.points, centers)
+            distances_between(data, each, centers) for each in (summary.points, centers)
         )
         own = np.bincount(
             fit.labels, weights * shown(distances[np.arange(len(weights)), fit.labels]), k
@@ -132,7 +135,7 @@ def _read_distances(
         if smoothed is None:
             separations.append(separation(distances, gaps, fit.labels, weights, summary.counts))
         else:
-            distances, ones = data.distances_between(smoothed, centers), np.ones(len(smoothed))
+            distances, ones = distances_between(data, smoothed, centers), np.ones(len(smoothed))
             labels = distances.argmin(axis=1).astype(np.int32)
             separations.append(separation(distances, gaps, labels, ones, ones))
     return np.array(sums), np.array(davies_bouldin), separations

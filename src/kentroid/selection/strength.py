@@ -2,22 +2,28 @@
 
 import numpy as np
 
+from kentroid.backends.cpu.points import data_like, only_shard
+
 from .sweep import Summary, sweep
 
-_ROWS = 6000
-_HALVINGS = 3
-_STRONG = 0.8
+_ROWS = 6000  # the whole sweep is repeated for each half
+_HALVINGS = 3  # to average out one unlucky split
+_STRONG = 0.8  # the paper's threshold
 
 
 def prediction_strength(summary: Summary, k_max: int, rng: np.random.Generator) -> np.ndarray:
     """For each k, how well the centres of one half keep the other half's clusters together."""
     points, strengths = summary.as_repeats(_ROWS, rng), np.zeros((_HALVINGS, 2, k_max))
     for halving in strengths if len(points) > 1 else []:
-        halves = [summary.data.like(half) for half in np.array_split(rng.permutation(points), 2)]
+        halves = [
+            data_like(summary.data, half) for half in np.array_split(rng.permutation(points), 2)
+        ]
         fits = [sweep(half, k_max, rng) for half in halves]
         for side, half in enumerate(halves):
             for at, (own, other) in enumerate(zip(fits[side], fits[1 - side], strict=False)):
-                halving[side, at] = agreement(own.labels, half.in_hand().nearest(other.run.centers))
+                halving[side, at] = agreement(
+                    own.labels, only_shard(half).nearest(other.run.centers)
+                )
     return np.r_[1, strengths.mean(axis=(0, 1))[1:]]
 
 

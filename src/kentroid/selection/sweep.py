@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from .. import lloyd
-from ..data import Data
-from ..data.dataset import spread_chances
-from ..inputs import as_dense, is_on_device
-from ..merging import merge_down
-from ..search import EFFORTS, search
-from ..seeding.plusplus import plusplus
+from kentroid.algorithms import lloyd
+from kentroid.algorithms.coresets import ROUGH_CENTERS, coreset, require_room_for
+from kentroid.algorithms.init.plusplus import plusplus
+from kentroid.algorithms.merging import merge_down
+from kentroid.algorithms.search import EFFORTS, search
+from kentroid.backends.cpu.points import data_like, only_shard
+from kentroid.core import Data
+from kentroid.core.arrays import as_dense, is_on_device
+from kentroid.core.sampling import stratified_chances
+
 from .valleys import effective_sizes
 
+# Each fit starts from its neighbour's, so a short search is enough.
 _EFFORT = replace(EFFORTS["fast"], seen=None, cells=8, swaps=0.02, sweeps=0, least_gain=1e-3)
 _RULE = lloyd.Rule(max_iter=100, tol=1e-3)
-_SCOUTS = 32
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,14 @@ class Summary:
             if data.repeats > 1:
                 counts = weights * min(size, data.n_rows * data.repeats) / weights.sum()
         else:
-            scouts = plusplus(data.subset(size, rng, None), _SCOUTS, rng)
-            chances = spread_chances(size, rng)
-            drawn = data.draw(chances, scouts, 1, as_held=True) or data.draw_by_weight(chances)
+            rough = plusplus(coreset(data, size, rng), ROUGH_CENTERS, rng)
+            chances = stratified_chances(size, rng)
+            drawn = data.draw(chances, rough, 1, dense=False) or data.draw_by_weight(chances)
             _, firsts, times = np.unique(drawn.indices, return_index=True, return_counts=True)
             points, weights = drawn.points[firsts], drawn.weights[firsts] * times
             counts = np.minimum(times, np.maximum(weights / drawn.weights.mean(), 1))
         points = as_dense(points) if is_on_device(points) else points
-        return cls(data.like(points, weights), points, weights, counts)
+        return cls(data_like(data, points, weights), points, weights, counts)
 
     @property
     def n_effective(self) -> int:
@@ -54,8 +57,8 @@ class Summary:
     def as_repeats(self, most: int, rng: np.random.Generator) -> np.ndarray:
         """Dense points of equal weight, for the methods that are defined on such."""
         size = min(self.n_effective, most)
-        self.data.require_room_for(size)
-        return self.data.draw_by_weight(spread_chances(size, rng)).points
+        require_room_for(self.data, size)
+        return self.data.draw_by_weight(stratified_chances(size, rng)).points
 
     def point(self, positions: np.ndarray) -> np.ndarray:
         return as_dense(self.points[positions])
@@ -92,7 +95,7 @@ def _fit(data: Data, centers: np.ndarray, rule: lloyd.Rule = _RULE) -> Fit:
 def _grow(data: Data, below: Fit, rng: np.random.Generator) -> Fit:
     """One more centre, on a row of the costliest cluster, and then a short search."""
     costliest = below.run.totals.scatter.argmax()
-    members = data.of(data.in_hand().part(np.flatnonzero(below.labels == costliest)))
+    members = data.of(only_shard(data).part(np.flatnonzero(below.labels == costliest)))
     drawn = members.draw(rng.random(1), below.run.centers[costliest][None])
     centers = np.concatenate(
         [below.run.centers, below.run.centers[:1] if drawn is None else drawn.points]

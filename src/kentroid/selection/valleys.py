@@ -7,9 +7,9 @@ most that a cut through a single cloud can show.
 
 import numpy as np
 
-from ..kernels.valleys import BINS, profile_pairs
+from kentroid.backends.cpu.kernels.valleys import BINS, profile_pairs
 
-_NEIGHBOURS = 3
+_NEIGHBOURS = 3  # a cut always parts a cluster from one of its nearest
 _FEWEST_ROWS = 3  # a smaller cluster is a stray: neither a group, nor a cut
 _WINDOW = 5  # bins, of which 16 lie between the centres
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from .. import wording
+from kentroid._utils import wording
 
 # With the words that spreadsheets show in German, French and Spanish.
 BOOLEANS = frozendict(

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import wording
-from ..files import Inputs
+from kentroid._utils import wording
+from kentroid._utils.files import Inputs
+from kentroid.backends.files.mapped import Spill
+
 from .categories import BOOLEANS
 
 
@@ -62,7 +64,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Whole:
+class FullTable:
     """What a sample knows of the table that it is from."""
 
     n_rows: int
@@ -84,16 +86,20 @@ class Table:
     decimal: str = "."
     inputs: Inputs = ()  # the file or folder that was read
     name: str = ""  # of that file
-    whole: Whole | None = None  # where this is only a sample
+    full: FullTable | None = None  # where this is only a sample
     measured: frozenset[str] = frozenset()  # the columns known to be measurements
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    def new_spill(self) -> Spill:
+        """For a result with a value for each row, which is on disk if the table is."""
+        return Spill(0 if self.full else None)
+
     def parts(self) -> Iterator[tuple[slice, Table]]:
         """All rows, also where this is a sample, each part with its place among them."""
         done = 0
-        for part in self.whole.read_parts() if self.whole else [self]:
+        for part in self.full.read_parts() if self.full else [self]:
             yield slice(done, done + len(part)), part
             done += len(part)
 
@@ -146,7 +152,7 @@ class Table:
 
     def spelled(self, positions: np.ndarray, columns: list[Column]) -> dict[int, list[str]]:
         """These rows' cells, as the source has them, unless it is too large to read again."""
-        if self.whole:
+        if self.full:
             texts = [self.as_text(each)[positions].fill_null("") for each in columns]
             return {row: cells for row, *cells in zip(positions.tolist(), *texts, strict=True)}
         wanted, found, done = np.unique(positions), dict[int, list[str]](), 0

@@ -1,0 +1,1 @@
+"""Rows in this process's memory, and the compiled kernels that work on them."""

@@ -1,0 +1,135 @@
+"""The `Lookup` for rows that the kernels read whole. The method is in `kernels.lookup`."""
+
+from typing import Any
+
+import numpy as np
+
+from kentroid._utils import threads
+from kentroid.core.space import Space
+
+from .kernels import exact, lookup, quantizing
+from .kernels.exact import BATCH
+from .kernels.quantizing import PANEL, TILE_ROWS
+from .kernels.screening import MAX_COLUMNS
+from .kernels.simd import LANES
+from .pool import as_panels
+from .quantized import empty_batch, place, unplaced_centers
+from .rows import Rows, aligned, round_up
+
+_TASK_WORK = 30_000  # nanoseconds
+_WIDE_SET_UP = 60_000  # nanoseconds for rounding the centres, which few rows would not repay
+_CACHED_VALUES = 1 << 15  # that one thread's batch of rows may take
+_NO_COSTS = np.empty(0)
+
+
+def narrow_work(k: int, d: int) -> float:
+    """Nanoseconds for one row, fitted to one-thread timings of `predict` over k and d on Zen 3.
+
+    Such estimates pick a kernel and a number of threads, and never change a label.
+    """
+    return 4 + d / 2 + (k + 2) * (d + 4) / 42
+
+
+def _wide_work(k: int, d: int) -> float:
+    return 85 + d / 3 + (k + 8) * (d + 8) / 72
+
+
+class DenseLookup:
+    """Each form of the centres is made when it is first needed."""
+
+    def __init__(self, centers: np.ndarray, space: Space) -> None:
+        self.centers, self.space = centers, space
+        self._screened: np.ndarray | None = None
+        self._rounded: tuple[quantizing.Centers, float] | None = None
+        self._panels: np.ndarray | None = None
+
+    def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
+        k, d = self.centers.shape
+        extra = (narrow_work(k, d) - _wide_work(k, d)) * max(rows.n_rows, LANES)
+        label = (
+            self._label_narrow if d <= MAX_COLUMNS and extra < _WIDE_SET_UP else self._label_wide
+        )
+        return label(rows, labels, _NO_COSTS if costs is None else costs)
+
+    def _label_narrow(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
+        args = narrow_work(*self.centers.shape), self.centers, self._screen(), labels, costs
+        return all(_run(lookup.label_narrow, rows, [None] * rows.threads, *args))
+
+    def _label_wide(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
+        (k, d), row_work = self.centers.shape, _wide_work(*self.centers.shape)
+        size = _batch_rows(rows.n_rows, max(k, d // 2), TILE_ROWS)
+        scratches = [
+            (empty_batch(size, round_up(k, PANEL), d), values)
+            for values in _row_scratches(rows, row_work, 1)
+        ]
+        args = *self._round(rows), labels, costs
+        return all(_run(lookup.label_wide, rows, scratches, row_work, *args))
+
+    def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
+        out, row_work = np.empty(rows.n_rows), 4 + rows.n_columns / 2
+        scratches = _row_scratches(rows, row_work, rows_in_cache(rows.n_columns))
+        _run(exact.row_costs, rows, scratches, row_work, self.centers, labels, out)
+        return out
+
+    def label_in_groups(
+        self, rows: Rows, groups: np.ndarray, starts: np.ndarray, labels: np.ndarray
+    ) -> None:
+        """Each row's nearest among the centres of its group, which begin at `starts[group]`."""
+        row_work = len(self.centers) / (len(starts) - 1) * (3 + rows.n_columns / 4)
+        scratches = _row_scratches(rows, row_work, rows_in_cache(rows.n_columns))
+        _run(exact.label_in_groups, rows, scratches, row_work, self.centers, groups, starts, labels)
+
+    def distances(self, rows: Rows, dtype: Any) -> np.ndarray:
+        panels, (k, d) = self._transpose(), self.centers.shape
+        padded, size = (
+            round_up(k, LANES),
+            min(_batch_rows(rows.n_rows, max(k, d), BATCH), 16 if d > 64 else BATCH),
+        )
+        out, row_work = np.empty((rows.n_rows, k), dtype), 4 + d + padded * (1 + d / 12)
+        scratches = [
+            (values, aligned((size, padded), np.float64))
+            for values in _row_scratches(rows, row_work, size)
+        ]
+        if not all(_run(exact.all_distances, rows, scratches, row_work, panels, out)):
+            rows.reject()
+        return out
+
+    def _screen(self) -> np.ndarray:
+        if self._screened is None:
+            k, d = self.centers.shape
+            screened = np.empty((round_up(k, 4), d), np.float32)
+            lookup.screen_centers(self.centers, self.space.origin, screened)
+            self._screened = screened
+        return self._screened
+
+    def _round(self, rows: Rows) -> tuple[quantizing.Centers, float]:
+        if self._rounded is None:
+            k, d = self.centers.shape
+            rounded = unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, PANEL), d)
+            place(rounded, self.centers, rows)
+            self._rounded = rounded, float(rounded.steps.max())
+        return self._rounded
+
+    def _transpose(self) -> np.ndarray:
+        if self._panels is None:
+            self._panels = as_panels(self.centers, LANES, np.float64)
+        return self._panels
+
+
+def rows_in_cache(d: int) -> int:
+    """How many to read at once, so that they stay in the first-level cache."""
+    return min(2048 // d + 1, BATCH)
+
+
+def _batch_rows(n_rows: int, values_each: int, most: int) -> int:
+    return min(round_up(min(n_rows, _CACHED_VALUES // values_each + 5), 4), most)
+
+
+def _row_scratches(rows: Rows, row_work: float, size: int) -> list[np.ndarray]:
+    n_threads = threads.threads_for(row_work * rows.n_rows, rows.threads)
+    return [aligned((size, rows.n_columns), np.float64) for _ in range(n_threads)]
+
+
+def _run(kernel: Any, rows: Rows, scratches: list[Any], row_work: float, *args: Any) -> list[Any]:
+    task_rows = round_up(int(_TASK_WORK / row_work) + 1, BATCH)
+    return threads.run(kernel, scratches, row_work * rows.n_rows, task_rows, rows.source, *args)

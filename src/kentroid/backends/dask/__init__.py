@@ -1,0 +1,1 @@
+"""Rows in a Dask collection, on a cluster or on the local scheduler."""

@@ -1,0 +1,1 @@
+"""Rows in .npy and Parquet files, which may be larger than memory."""

@@ -1,0 +1,102 @@
+"""A k-means fit, for `KMeans` and for tables alike: open the rows, choose k, search, finish."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kentroid._utils.files import PathLike
+from kentroid._utils.progress import Progress
+from kentroid.algorithms import lloyd
+from kentroid.algorithms.search import EFFORTS, search
+from kentroid.algorithms.search.inliers import rough_inliers
+from kentroid.core import Data
+from kentroid.selection import choose
+
+from .checkpoint import Checkpoint
+from .problem import Problem, start_of, watcher
+from .result import Result, finish
+from .settings import Choosing, Settings
+
+
+def fit_kmeans(
+    X: Any,
+    weights: Any,
+    settings: Settings,
+    rng: np.random.Generator,
+    threads: int,
+    *,
+    choosing: Choosing | None = None,
+    progress: Progress | None = None,
+    checkpoint: PathLike | None = None,
+    identity: Sequence[Any] = (),
+) -> Result:
+    """With `choosing`, k is chosen, whatever the settings say.
+
+    `identity` is what else a checkpoint must agree on, such as the seed.
+    """
+    with Problem.to_fit(X, weights, settings, threads) as problem:
+        journal = None
+        if checkpoint is not None:
+            decisive = replace(settings, device=None, memory=problem.data.runner.budget)
+            journal = Checkpoint(checkpoint, problem.data, [decisive, *identity], rng)
+        result = _fit(problem, settings, rng, choosing, progress, journal)
+        if journal:
+            journal.remove()
+    return result
+
+
+def _fit(
+    problem: Problem,
+    settings: Settings,
+    rng: np.random.Generator,
+    choosing: Choosing | None,
+    progress: Progress | None,
+    journal: Checkpoint | None,
+) -> Result:
+    data, choice, swept = problem.data, None, None
+    if choosing:
+        if settings.has_given_centers:
+            raise ValueError(
+                "init cannot be an array while the number of clusters is to be chosen."
+            )
+        choice, swept = choose(data, *choosing, rng)
+        settings = replace(settings, n_clusters=choice.k)
+    rule = lloyd.Rule(settings.max_iter, settings.tol, journal=journal)
+    watch = watcher(data, progress, int(settings.n_clusters))
+    try:
+        run = _best_run(problem, settings, replace(rule, watch=watch), rng)
+    except lloyd.Stopped as stop:
+        return replace(finish(problem, stop.centers, stop.n_iter, converged=False), choice=choice)
+    if swept is not None and _is_worth_a_run(data, swept, run):
+        run = min(lloyd.run(data, swept, rule), run, key=lambda each: each.cost)
+    return replace(finish(problem, run.centers, run.n_iter, run.converged), choice=choice)
+
+
+def _best_run(
+    problem: Problem, settings: Settings, rule: lloyd.Rule, rng: np.random.Generator
+) -> lloyd.Run:
+    """Of `n_init` starts."""
+    data, k, start = problem.data, int(settings.n_clusters), start_of(problem.X, settings)
+    effort = EFFORTS.get(settings.effort, EFFORTS["balanced"])
+    best = None
+    for _ in range(settings.n_starts):
+        data.forget()
+        if settings.is_plain:
+            seen = data if settings.has_given_centers else rough_inliers(data, k, rng)
+            run = lloyd.run(data, start(seen, k, rng), rule)
+        else:
+            run = search(data, k, start, effort, rule, rng)
+        # The margin keeps rounding from choosing among equal partitions.
+        if best is None or run.cost < best.cost * (1 - 1e-12):
+            best = run
+    assert best is not None
+    return best
+
+
+def _is_worth_a_run(data: Data, swept: np.ndarray, best: lloyd.Run) -> bool:
+    """The centres from choosing k: always, unless passes are expensive and they are behind."""
+    if not data.runner.has_expensive_passes:
+        return True
+    return bool(lloyd.assign(data, swept)[1].scatter.sum() < best.cost)

@@ -1,0 +1,1 @@
+"""What people look at: the report, its pictures, and the step player."""

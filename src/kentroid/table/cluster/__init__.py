@@ -1,0 +1,1 @@
+"""Fits a table's prepared rows, or gives new rows the groups of a model."""

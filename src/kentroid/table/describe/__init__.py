@@ -1,0 +1,1 @@
+"""What each group is like, in the file's own terms."""

@@ -1,0 +1,46 @@
+"""What users can say about a file, and the limits on what is read."""
+
+from dataclasses import dataclass
+
+from kentroid._utils.parameters import require_choice, require_integer
+
+MAX_COLUMNS = 20_000  # above a spreadsheet's 16,384
+MAX_CELL_CHARACTERS = 131_072  # as in Python's csv module
+MAX_WORKBOOK_CELLS = 30_000_000  # a sheet is loaded whole, at tens of bytes a cell
+MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """None is for whatever the file itself shows."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header: int | None = None  # its row, from 1; 0 for none
+    budget: int | None = None  # bytes, past which a file is read in parts
+    # What a model knows of its own table, for where a new one leaves doubt.
+    known_names: tuple[str, ...] = ()
+    known_decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None:
+            require_choice("--decimal", self.decimal, (".", ","))
+        if self.header is not None:
+            require_integer("--header", self.header, 0)
+        if self.separator is not None:
+            mark = (SEPARATORS | {"\\t": "\t"}).get(self.separator.lower(), self.separator)
+            if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+                raise ValueError(
+                    f"--separator must be one ASCII character, or {', '.join(SEPARATORS)}; "
+                    f"not {self.separator!r}."
+                )
+            object.__setattr__(self, "separator", mark)
+
+
+def require_few_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise ValueError(f"The table has {count:,} columns, and the limit is {MAX_COLUMNS:,}.")

@@ -1,1 +1,0 @@
-"""Other ways to drive the same engine."""
