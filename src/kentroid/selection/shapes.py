@@ -25,6 +25,7 @@ _DENSE_SHARES = 1, 0.85, 0.7  # thinning out the sparsest rows breaks bridges of
 _LEAST_PIECE, _LEAST_COVER = 0.08, 0.85
 _LEAST_MISFIT = 0.075  # of a piece; the rims of ordinary groups account for less
 _CLEANER = 5  # times fewer neighbours parted
+_ALIKE = 0.9  # the share of their rows that two findings of one piece have in common
 _VALLEY = 1.3  # times as sparse on the borders between a chain's groups
 
 
@@ -41,6 +42,7 @@ def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
         each[:, 1:] for each in KDTree(points).query(points, max(_NEIGHBOURS) + 1)
     )
     sparseness, near = distances[:, :_NEAR].mean(axis=1), neighbours[:, :_NEAR]
+    chains: list[np.ndarray] = []  # most ways of linking find them again, and each takes a sweep
     for pieces in _partitions(neighbours, sparseness):
         is_linked = pieces >= 0
         pieces = pieces[is_linked][KDTree(points[is_linked]).query(points)[1]]
@@ -51,9 +53,16 @@ def misfit(points: np.ndarray, rng: np.random.Generator) -> float:
             continue
         for at, own in enumerate(members):
             share = float(np.mean(nearest[own] != at))
-            if share >= _LEAST_MISFIT and not _is_chain(points, own, near, sparseness, rng):
+            if share < _LEAST_MISFIT or any(_are_alike(own, chain) for chain in chains):
+                continue
+            if not _is_chain(points, own, near, sparseness, rng):
                 return share
+            chains.append(own)
     return 0
+
+
+def _are_alike(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool((one & other).sum() >= _ALIKE * (one | other).sum())
 
 
 def _spread_over_steps(column: np.ndarray, rng: np.random.Generator) -> np.ndarray:

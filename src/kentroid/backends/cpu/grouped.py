@@ -16,7 +16,7 @@ class GroupedShard(MemoryShard):
 
     def __init__(self, shard: MemoryShard, groups: np.ndarray, starts: np.ndarray) -> None:
         super().__init__(shard.rows, shard.weights, shard.arithmetic)
-        self.groups, self.starts = groups.astype(np.uint32), starts.astype(np.uint32)
+        self.groups, self.starts = groups, starts.astype(np.uint32)
 
     def part(self, positions: np.ndarray, weights: np.ndarray | None = None) -> "GroupedShard":
         return GroupedShard(super().part(positions, weights), self.groups[positions], self.starts)

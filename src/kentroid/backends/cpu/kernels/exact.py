@@ -103,8 +103,9 @@ def label_in_groups(
     for start, stop in spans(tickets, source.n_rows, task_rows):
         for row in walk(start, stop, len(values)):
             for at in walk(0, _read_next(source, row, stop, values), 1):
-                group, nearest = groups[row + at], NO_CENTER
-                for center in walk(starts[group], starts[group + 1], 1):
+                first, end = starts[groups[row + at]], starts[groups[row + at] + np.uint32(1)]
+                nearest = candidate(values, at, centers, first)
+                for center in range(first + np.uint32(1), end):
                     nearest = nearer(nearest, candidate(values, at, centers, center))
                 labels[row + at] = nearest[1]
 
