@@ -26,12 +26,12 @@ def simulated_orders():
 
 orders = pl.read_csv(sys.argv[1], try_parse_dates=True) if sys.argv[1:] else simulated_orders()
 customers = orders.group_by(customer_id="customer", maintain_order=True).agg(
-    days_away=(orders["date"].max() - pl.col("date").max()).dt.total_days(),
-    orders=pl.len(),
-    mean_amount=pl.col("amount").mean(),
+    recency=(orders["date"].max() - pl.col("date").max()).dt.total_days(),
+    frequency=pl.len(),
+    value=pl.col("amount").sum(),
 )
 segments = cluster_table(customers)
 print(segments)
-segments.write("segments.csv")
+segments.write("segments.xlsx")
 segments.report("segments.html")
-print("\nWrote segments.csv and segments.html.")
+print("\nWrote segments.xlsx and segments.html.")

@@ -58,7 +58,7 @@ def test_links(page):
     ("name", "printed", "written"),
     [
         ("penguins", "Gentoo", []),
-        ("customer_segments", "Clear groups", ["segments.csv", "segments.html"]),
+        ("customer_segments", "Clear groups", ["segments.html", "segments.xlsx"]),
         ("palette", r"#[0-9a-f]{6} +2\d%", ["repainted.png"]),
         ("topics", r"texts:.* exception", []),
         ("faiss_ivf", r"kentroid centres: recall [7-9]\d", []),

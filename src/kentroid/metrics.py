@@ -16,18 +16,21 @@ from sklearn.metrics import pairwise_distances
 
 from kentroid._utils.parameters import as_generator, require_integer
 from kentroid._utils.threads import count_threads
+from kentroid._utils.types import Floats, RandomState
 from kentroid.backends.cpu import dense
 from kentroid.backends.cpu.blocks import BlockLoader
 from kentroid.backends.cpu.loading import for_all_rows, rows_of
 from kentroid.backends.cpu.rows import Rows
-from kentroid.backends.cpu.shard import MemoryShard, no_labels
+from kentroid.backends.cpu.shard import MemoryShard, totals_by_label
 from kentroid.backends.files import store as file_store
 from kentroid.backends.opening import open_rows
 from kentroid.backends.validation import as_matrix
-from kentroid.core.arrays import as_dense, is_dask, is_on_device, require_finite
+from kentroid.core.arrays import as_dense, as_weights, is_dask, is_on_device, require_finite
 from kentroid.core.distances import METRICS, Metric, as_metric
 from kentroid.core.objectives import objective_for
+from kentroid.core.sampling import draw_by_cluster
 from kentroid.core.space import space_of
+from kentroid.selection.stability import stability_of_labels
 
 from .core import Space, Totals
 from .selection import scores
@@ -37,6 +40,7 @@ __all__ = [
     "davies_bouldin_score",
     "silhouette_samples",
     "silhouette_score",
+    "stability",
 ]
 
 _FEWEST_SAMPLED = 5  # rows of a cluster
@@ -100,13 +104,13 @@ def silhouette_score(
     weights = np.ones(len(codes))
     if sample_size is not None:
         require_integer("sample_size", sample_size, 1)
-        sizes = np.bincount(codes)
-        quotas = np.minimum(np.maximum(sizes * sample_size // len(codes), _FEWEST_SAMPLED), sizes)
-        chosen = _draw_by_cluster(codes, sizes, quotas, as_generator(random_state))
+        chosen, weights = draw_by_cluster(
+            codes, sample_size, _FEWEST_SAMPLED, as_generator(random_state)
+        )
         if not is_dask(X):
             require_finite(X)
         X = X[chosen][:, chosen] if metric == "precomputed" else X[chosen]
-        codes, weights = codes[chosen], (sizes / quotas)[codes[chosen]]
+        codes = codes[chosen]
     return float(np.average(_silhouettes(X, codes, weights, metric, kwds), weights=weights))
 
 
@@ -176,24 +180,50 @@ def calinski_harabasz_score(X: Any, labels: Any, *, metric: Any = "euclidean") -
     )
 
 
-def _draw_by_cluster(
-    codes: np.ndarray, sizes: np.ndarray, quotas: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Each cluster's quota of rows, in rising order."""
-    grouped = np.argsort(codes.astype(np.min_scalar_type(len(sizes))), kind="stable")  # by radix
-    starts = np.cumsum(sizes) - sizes
-    drawn = map(rng.choice, sizes, quotas, [False] * len(sizes))
-    return np.sort(grouped[np.concatenate(list(drawn)) + np.repeat(starts, quotas)])
+def stability(
+    model: Any, X: Any, *, sample_weight: Any = None, random_state: RandomState = 0
+) -> Floats:
+    """For each cluster, its mean Jaccard agreement with k-means refits on resampled rows.
+
+    Below 0.6 a cluster is not to be trusted, from 0.75 it is stable, and from 0.85 highly so
+    (Hennig 2007). A cluster without rows gets 0.
+
+    Parameters
+    ----------
+    model : a fitted estimator, also one of scikit-learn's
+    X : array of shape (n_samples, n_features)
+        Of more than 2,000 rows, or 40 a cluster, a sample is resampled.
+    sample_weight : array of shape (n_samples,) or None
+    random_state : None, int, RandomState or Generator, default=0
+
+    Examples
+    --------
+    >>> from kentroid import KMeans, metrics
+    >>> X = [[x % 2 * 100 + x] for x in range(30)]
+    >>> metrics.stability(KMeans(2).fit(X), X).tolist()
+    [1.0, 1.0]
+    """
+    if not hasattr(model, "transform"):
+        raise ValueError("stability takes an estimator. The result of a table has `stability`.")
+    labels, matrix = np.asarray(model.predict(X)), _on_host(X)
+    weights, metric = as_weights(sample_weight, len(labels)), getattr(model, "metric", "euclidean")
+    k, rng = len(model.cluster_centers_), as_generator(random_state)
+    return stability_of_labels(matrix, weights, labels, k, as_metric(metric), rng)
+
+
+def _on_host(X: Any) -> Any:
+    matrix = open_rows(X).matrix
+    if is_on_device(matrix):
+        raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
+    if is_dask(matrix):
+        from kentroid.backends.dask.store import with_known_sizes
+
+        return with_known_sizes(matrix)
+    return matrix
 
 
 def _partition(X: Any, labels: Any) -> tuple[Any, np.ndarray]:
-    X, labels = open_rows(X).matrix, np.asarray(labels)
-    if is_on_device(X):
-        raise ValueError("X is on a GPU, but the scores run on the CPU. Copy it to the host first.")
-    if is_dask(X):
-        from kentroid.backends.dask.store import with_known_sizes
-
-        X = with_known_sizes(X)
+    X, labels = _on_host(X), np.asarray(labels)
     if labels.shape not in ((X.shape[0],), (X.shape[0], 1)):
         raise ValueError(f"labels has shape {labels.shape}, but X has {X.shape[0]} rows.")
     return X, _encode(labels.ravel())
@@ -245,15 +275,7 @@ def _clusters(X: Any, codes: np.ndarray, metric: Metric) -> tuple[Space, Totals,
 
     def totals_of(block: Any, own: np.ndarray, first_row: int) -> Totals | None:
         shard, own = _labelled(loader, block, own, first_row)
-        if not len(own):
-            return None
-        padded, members = no_labels(shard.rows, k), np.zeros(k, np.intp)
-        padded[: len(own)], members[own] = own, np.arange(len(own))
-        anchors = shard.rows.take(members)
-        totals = shard.arithmetic.accumulator(shard.rows, None, padded, anchors).totals(anchors)
-        if not np.isfinite(totals.costs).all():
-            shard.rows.reject()
-        return totals
+        return totals_by_label(shard, own, k) if len(own) else None
 
     parts = list(filter(None, _by_block(totals_of, X, codes)))
     weights = sum((part.weights for part in parts), np.zeros(k))

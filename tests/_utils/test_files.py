@@ -98,12 +98,8 @@ def test_a_file_is_synced_before_it_gets_its_name(tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_sigterm_leaves_nothing_of_a_workbook(python, tmp_path):
     script = """
-import signal, sys, numpy as np, kentroid, xlsxwriter.worksheet as module
-write = module.Worksheet.write_boolean
-def terminating(sheet, row, *rest):
-    if row == 900: signal.raise_signal(signal.SIGTERM)
-    write(sheet, row, *rest)
-module.Worksheet.write_boolean = terminating
+import signal, sys, numpy as np, kentroid, kentroid.table.write.workbook as module
+module._rows_of = lambda *_: signal.raise_signal(signal.SIGTERM)
 kentroid.cluster_table(np.random.default_rng(0).random((1000, 2)), 2).write(sys.argv[1])
 """
     done = python("-c", script, tmp_path / "out.xlsx", check=False, TMPDIR=str(tmp_path))

@@ -312,7 +312,9 @@ def test_a_stray_cell_outside_the_sample(kentroid, tmp_path):
     lines = (tmp_path / "in.csv").read_text().splitlines()
     lines[18_000] = "12 kg,1,1,20001,x"
     (tmp_path / "in.csv").write_text("\n".join(lines))
-    assert "Row 18001, column 'a': '12 kg'" in kentroid("fit", "in.csv", "--memory", "200kB")[2]
+    assert (
+        "column 'a' has '12 kg' in row 18001" in kentroid("fit", "in.csv", "--memory", "200kB")[1]
+    )
 
 
 @pytest.mark.usefixtures("large_table")

@@ -23,7 +23,7 @@ def test_fit_and_predict(kentroid, tmp_path):
     assert kentroid("predict", "m", "in.csv", "-o", "again.csv")[0] == 0
     written = (tmp_path / "out.csv").read_text()
     assert written == (tmp_path / "again.csv").read_text()
-    assert written.startswith("id;x;y;cluster;distance;outlier\n01;1;2;")
+    assert written.startswith("id;x;y;cluster_name;cluster;distance;outlier\n01;1;2;")
     (tmp_path / "mm.csv").write_text("Y,X\n2000,1\n9000,8\n")
     assert "'y' lies far from the training data" in kentroid("predict", "m", "mm.csv")[2]
 

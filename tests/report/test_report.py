@@ -32,7 +32,7 @@ def test_groups_are_described_in_the_files_terms():
     assert (mass.median, mass.overall) == (f"{members['body_mass_g'].median():.0f}", "4202")
     assert portrait.mixes[0] == ("species", [("Gentoo", 1, 124 / 344)])
     row, *cells = portrait.examples[0]
-    assert float(cells[0]) == members.loc[int(row) - 1, "bill_length_mm"]
+    assert float(cells[2]) == members.loc[int(row) - 1, "bill_length_mm"]
 
 
 def test_a_rule_is_as_right_as_it_says():

@@ -37,7 +37,7 @@ def test_means_medians_and_shares(kentroid, tmp_path, monkeypatch, flags):
         shown = re.findall(r"[\d.,]+", re.sub("<.*?>", " ", re.search(">sales<.*", card)[0]))
         expected = means["sales"][label], medians["sales"][label], frame["sales"].mean()
         assert_allclose([float(each) for each in shown], expected, rtol=6e-3)
-        assert re.search(rf"(?m)^ +{label} .* {re.escape(shown[0])}$", printed)
+        assert re.search("(?m)^sales (.*)", printed)[1].split()[label] == shown[0]
         assert f"({(groups.get_group(label)['tier'] == 'a').mean():.0%};" in card
 
 

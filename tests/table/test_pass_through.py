@@ -21,7 +21,7 @@ from pandas.testing import assert_frame_equal
 from kentroid import cluster_table
 from kentroid.table.read import text
 
-ADDED = ["cluster", "distance", "outlier"]
+ADDED = ["cluster_name", "cluster", "distance", "outlier"]
 N = 6
 WORDS = st.sampled_from(["a", "007", " b ", "x,y", 'q"', "line\nbreak", "é国", "1e5", "TRUE"])
 MOMENTS = st.datetimes(dt.datetime(1850, 1, 1), dt.datetime(2100, 1, 1))

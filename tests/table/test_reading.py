@@ -147,16 +147,10 @@ def test_options_override(read):
         ("", "empty"),
         ("\n,,\n", "no data rows"),
         (HEAD, "no data rows"),
-        (CLEAN.replace("310", "12 kg"), "Row 4, column 'spend': '12 kg' is not a finite number"),
-        (CLEAN.replace("1234.5", "about 5"), "Row 2, column 'spend': 'about 5'"),
-        ("x\n12 kg\n1\n2\n3\n", "Row 2, column 'x': '12 kg'"),
-        (CLEAN.replace("310", "inf"), "Row 4, column 'spend': 'inf'"),
-        (CLEAN.replace("1.65", '"1,65"'), "Row 4, column 'height': '1,65'"),
         (CLEAN.replace("310", "3,10"), "Row 4 has 4 cells, but the table has 3"),
         (CLEAN.replace(",310", ""), "Row 4 has 2 cells"),
         ("x\n1,5\n2,5\n3,5\n", "several cells, or one number"),
         ("net pay\n12 500\n13 200\n", "several cells, or one number"),
-        ("name,x\nA,pending\nB,1\nC,2\nD,8\n", "Row 2, column 'x': 'pending'"),
         ("a;b\n" + "5;1\n" * 9001 + "1.200;5\n" + "6;2\n" * 9000, "'1.200' can be read"),
         (CLEAN.replace("Cy", '"Cy'), "Row 4: a quotation mark is never closed"),
         ("a;b\n1.234;5\n2.345;6\n", "'1.234' can be read.*--decimal"),
@@ -174,6 +168,54 @@ def test_messages(tmp_path, content, message):
     (tmp_path / "in").write_bytes(content.encode() if isinstance(content, str) else content)
     with pytest.raises(ValueError, match=message):
         cluster_table(tmp_path / "in", 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        (CLEAN.replace("310", "12 kg"), "column 'spend' has '12 kg' in row 4"),
+        (CLEAN.replace("1234.5", "about 5"), "column 'spend' has 'about 5' in row 2"),
+        ("x\n12 kg\n1\n2\n3\n", "column 'x' has '12 kg' in row 2"),
+        (CLEAN.replace("310", "inf"), "column 'spend' has 'inf' in row 4"),
+        (CLEAN.replace("1.65", '"1,65"'), "column 'height' has '1,65' in row 4"),
+        ("name,x\nA,pending\nB,1\nC,2\nD,8\n", "column 'x' has 'pending' in row 2"),
+    ],
+)
+def test_an_odd_cell_is_a_gap_and_is_named(tmp_path, content, place):
+    (tmp_path / "in").write_text(content)
+    assert f"Took 1 odd cell for missing: {place}." in cluster_table(tmp_path / "in", 1).decisions
+
+
+@pytest.mark.parametrize(
+    ("head", "names"),
+    [
+        (
+            ",Spend,,Visits,\nshop,web,store,web,store",
+            "shop|Spend web|Spend store|Visits web|Visits store",
+        ),
+        (
+            "shop,Spend,,Visits,\n,web,store,web,store",
+            "shop|Spend web|Spend store|Visits web|Visits store",
+        ),
+        ("shop,Spend,,,Age\n,web,store,phone,", "shop|Spend web|Spend store|Spend phone|Age"),
+        (
+            "shop,Spend,,Visits,\n,2023,2024,2023,2024",
+            "shop|Spend 2023|Spend 2024|Visits 2023|Visits 2024",
+        ),
+        (
+            "Sales report\n\n,EU,,,\n,North,,South,\nshop,a,b,a,b",
+            "shop|EU North a|EU North b|EU South a|EU South b",
+        ),
+        (",,Sales report,,\nshop,a,b,c,d", "shop|a|b|c|d"),
+        ("Rows,9\nshop,a,b,c,d", "shop|a|b|c|d"),
+        ("shop,a,b,c,d\n,kg,m,s,kg", "shop|a|b|c|d"),
+    ],
+)
+def test_a_header_of_several_rows(tmp_path, head, names):
+    rows = [f"shop {at},{at}.5,{at * 7 % 5},{at % 4 * 3},{at * at}" for at in range(9)]
+    (tmp_path / "in.csv").write_text("\n".join([head, *rows]))
+    table = read_table(tmp_path / "in.csv", Reading())
+    assert ([each.name for each in table.columns], len(table)) == (names.split("|"), 9)
 
 
 def book(**sheets):

@@ -47,16 +47,16 @@ def test_groups_are_found_numbered_and_named(shoppers):
 def test_penguins():
     penguins = load_penguins()
     result = cluster_table(penguins, 3)
-    assert result.columns == list(penguins.columns[2:6])
+    assert result.columns == list(penguins.columns[:7])
     assert np.flatnonzero(result.labels < 0).tolist() == [3, 271]
     assert adjusted_rand_score(penguins["species"], result.labels) > 0.75
     assert result.frame["cluster"].isna().sum() == 2
 
 
-def test_one_cloud_is_no_groups():
+def test_one_cloud_is_no_groups_and_gets_segments():
     result = cluster_table(np.random.default_rng(0).normal(size=(400, 3)))
-    assert result.k == 1
-    assert f"plain segmentation, try -k {result.choice.runners_up[0]}" in result.verdict
+    assert result.choice.k == 1 and 2 <= result.k <= 8 and not result.to_dict()["natural"]
+    assert result.verdict.startswith("No groups") and "segments" in result.verdict
 
 
 RNG = np.random.default_rng(1)
@@ -87,7 +87,7 @@ SMALL, UNIQUE = RNG.integers(1, 6, 200), RNG.permutation(9000)[:200]
         ("seen", ["31.01.2024", "1.2.2024"] * 100, "a date"),
         ("member", SMALL > 2, "text"),
         ("sparse", np.where(SMALL > 4, UNIQUE, np.nan), "more than half missing"),
-        ("ticket", ["17", "A/5", "23"] * 66 + ["4", "5"], "66 of its cells are not numbers"),
+        ("ticket", ["17", "n/k", "23"] * 66 + ["4", "5"], "66 of its cells are not numbers"),
         ("distance", UNIQUE, None),
         ("Rent/Year", SMALL + 1990, None),
         ("Revenue to date", UNIQUE + 30_000, None),
@@ -147,11 +147,12 @@ def test_bare_matrices_and_embeddings(tmp_path):
         cluster_table(X, 3)
 
 
-def test_a_missing_cell_takes_the_median(shoppers):
-    shoppers.loc[[3, 9], "spending"] = np.nan
-    result = cluster_table(shoppers, 3, scale="none")
-    assert result.prepared.X[3, 1] == shoppers["spending"].median()
-    assert said(result, "Filled 2 missing cells")
+def test_a_missing_cell_of_an_embedding_takes_the_median():
+    X = blobs(200, 30, 3)
+    X[[3, 9], 1] = np.nan
+    result = cluster_table(X, 3)
+    assert result.prepared.X[3, 1] == np.nanmedian(X[:, 1])
+    assert said(result, "Filled 2 missing cells with the column's median")
 
 
 def test_wild_rows_are_flagged_and_take_over_nothing(shoppers):
@@ -208,7 +209,7 @@ def test_text_keeps_its_cells_dialect_and_encoding(tmp_path, encoding):
     first = cluster_table(tmp_path / "in.csv", 2, ignore="kunde", encoding=encoding)
     first.write(tmp_path / "out.csv")
     lines = (tmp_path / "out.csv").read_bytes().decode(encoding).split("\r\n")
-    assert [line.rsplit(";", 3)[0] for line in lines] == TEXT.split("\r\n")
+    assert [line.rsplit(";", 4)[0] for line in lines] == TEXT.split("\r\n")
     assert lines[0].endswith(";cluster;distance_2;outlier")
     assert lines[1].split(";")[-2].startswith("0,1") and lines[4].endswith(";;;false")
     again = cluster_table(tmp_path / "out.csv", 2, ignore="kunde", encoding=encoding)
@@ -350,7 +351,8 @@ def test_a_column_of_nothing_is_gaps(shoppers, dtype):
     model, rows = cluster_table(shoppers, 3).model, pl.from_pandas(shoppers)
     empty = rows.with_columns(spending=pl.lit(None, dtype))
     assert_array_equal(
-        model.predict(empty), model.predict(empty.cast({"spending": pl.String}).cast(pl.Float64))
+        model.assign(empty).labels,
+        model.assign(empty.cast({"spending": pl.String}).cast(pl.Float64)).labels,
     )
 
 
@@ -360,5 +362,5 @@ def test_weights_are_no_evidence_of_groups(seed):
     weights = rng.integers(100, 900, 60) if seed % 2 else rng.lognormal(5, 1, 60).round()
     noise = pd.DataFrame(rng.normal(size=(60, 2)), columns=["a", "b"])
     result = cluster_table(noise.assign(n=weights), weights="n")
-    assert (result.k, result.choice.verdict) == (1, "no groups")
+    assert (result.choice.k, result.choice.verdict) == (1, "no groups")
     assert cluster_table(three_groups(60).assign(n=weights), weights="n").k == 3

@@ -1,6 +1,6 @@
 """The options that users can name, and the arrays that they get, for editors and type checkers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypedDict, get_args
 
 import numpy as np
@@ -36,6 +36,7 @@ class ReadingOptions(TypedDict, total=False):
     separator: str | None
     decimal: Literal[".", ","] | None
     header: int | None
+    missing: str | Sequence[str | float] | None
 
 
 def names_in(option: Any) -> tuple[str, ...]:

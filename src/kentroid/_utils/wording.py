@@ -70,3 +70,10 @@ def words(name: str) -> list[str]:
     """Of a name in any style: CustomerID, customer_id, "Customer ID (new)"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"[(\[].*", "", name) or name)
     return re.findall(r"[^\W\d_]+|#", folded(spaced))
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or none."""
+    if not np.isfinite(share):
+        return ""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

@@ -59,7 +59,7 @@ def dense_sample(data: Data, size: int, rng: np.random.Generator) -> Sample:
 
 
 def require_room_for(data: Data, size: int) -> None:
-    if not data.is_dense and size * data.n_columns > _MAX_DENSE_VALUES:
+    if not data.has_dense_samples and size * data.n_columns > _MAX_DENSE_VALUES:
         raise ValueError(
             f"This method needs {size} rows made dense, and {data.n_columns:,} columns are too "
             "many for that. The default one works on sparse rows."

@@ -1,5 +1,6 @@
 """`cluster_table`: from a table to explained groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -16,22 +17,27 @@ from kentroid._utils.types import (
     VariantName,
 )
 from kentroid.table.cluster.grouping import group_rows
-from kentroid.table.cluster.method import Method
+from kentroid.table.cluster.options import FitOptions
 from kentroid.table.cluster.results import GroupedRows
-from kentroid.table.prepare.planning import Names, make_plan, require_scale
+from kentroid.table.prepare.columns import Names
+from kentroid.table.prepare.importance import Importance
+from kentroid.table.prepare.plan import Wishes
+from kentroid.table.prepare.planning import make_plan
 from kentroid.table.prepare.rows import prepare
 from kentroid.table.read import Reading, inputs_of, read_table
+from kentroid.table.write.added import MoreSheets
 lazy from kentroid.plot.output import figure_of, save_figure
 lazy from kentroid.plot.style import legend
 lazy from kentroid.report.figures import pictures
 lazy from kentroid.report.groups import render_report
 lazy from kentroid.report.pages import write_page
+lazy from kentroid.report.workbook import write_summary_sheets
 
 from .assignment import Assignment
 from .table_model import TableModel
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Grouping(GroupedRows, Assignment):
     """What `cluster_table` returns. Printing it gives a summary, and a notebook shows the report.
 
@@ -41,14 +47,19 @@ class Grouping(GroupedRows, Assignment):
         The groups, largest first. `centers` are their means, in the file's units.
     labels, distances, outliers : arrays with a value for each row
         A row without a group has label -1.
+    stability : array with a value for each group
+        Its mean Jaccard agreement with refits on resampled rows.
+    outcomes : list, with `name`, `by_group` and `overall` for each
     inertia : float
         The cost, in the scaled space.
     verdict, choice
         What the rules for choosing k say: as a sentence, and as a `Choice`.
     decisions : list of sentences
-    frame : the input with the three new columns
+    frame : the input with the four new columns
     model : TableModel, for new rows
     """
+
+    missing: list[str]  # the spellings that the user named, which the model keeps
 
     @property
     def model(self) -> TableModel:
@@ -65,11 +76,16 @@ class Grouping(GroupedRows, Assignment):
             width,
             "," if self.table.decimal == "," else None,
             self.table.inputs,
+            self.missing,
+            self.baseline,
         )
 
     def save(self, path: PathLike) -> None:
         """The model, for `kentroid.load` and `kentroid predict`."""
         self.model.save(path)
+
+    def _more_sheets(self) -> MoreSheets:
+        return lambda book: write_summary_sheets(book, self)
 
     def report(self, path: PathLike) -> None:
         """One HTML file that explains the groups, and needs no network."""
@@ -101,6 +117,10 @@ def cluster_table(
     ignore: Names = None,
     scale: ScaleName = "auto",
     weights: str | None = None,
+    outcome: Names = None,
+    label: str | None = None,
+    names: str | Sequence[str] | None = None,
+    importance: Importance = None,
     keep_wild: bool = False,
     metric: MetricName = "euclidean",
     variant: VariantName = "kmeans",
@@ -126,14 +146,22 @@ def cluster_table(
     source : path, pandas or Polars frame, or array
         Text, a workbook, .npy, Parquet or a folder of it. "-" is standard input.
     k : int or None
-        The number of groups. None chooses it.
+        The number of groups. None takes the natural ones, or else a few stable segments.
     columns, ignore : lists of names, or names with commas between them
         Cluster on these only; leave these out.
     scale : {"auto", "none", "standard", "minmax", "robust"}
     weights : str or None
         The column that says how often each row counts.
+    outcome : names, like `columns`
+        Not clustered on, and compared between the groups.
+    label : str or None
+        The column that says what rows are called in the report.
+    names : list of text, or text with commas
+        For the groups, largest first.
+    importance : mapping from names to numbers, or text such as "A=2,B=0.5"
+        A column with 2 counts as if it were there twice.
     keep_wild : bool
-        Let rows with extreme values pull on the centres.
+        Let extreme values, and sentinels such as -999, pull on the centres.
     variant : {"kmeans", "minibatch", "bisecting"}
     metric, init, effort, trim, device, memory, checkpoint
         As in `KMeans`.
@@ -145,7 +173,8 @@ def cluster_table(
     progress : callable or None
         Gets each iteration's `number`, `cost` and `n_changed`.
     **reading
-        `sheet`, `encoding`, `separator`, `decimal` and `header` (a row number, or 0 for none).
+        `sheet`, `encoding`, `separator`, `decimal`, `header` (a row number, or 0 for none), and
+        `missing` (more spellings of a missing value).
 
     Examples
     --------
@@ -155,15 +184,23 @@ def cluster_table(
     >>> result.names, result.centers
     (['low age', 'high age'], [[23.0], [67.0]])
     """
-    require_scale(scale, metric)
     if checkpoint is not None:
         require_writable(checkpoint, inputs_of(source))
-    places = device, memory, checkpoint, scheduler
-    how = Method(k, metric, variant, init, effort, trim, k_max, method, seed, *places)
+    how_to_read = Reading(**reading, budget=as_bytes(memory))
+    wishes = Wishes(
+        columns=columns, ignore=ignore, scale=scale, metric=metric, weights=weights,
+        outcome=outcome, label=label, importance=importance, keep_wild=keep_wild,
+        missing=how_to_read.missing_numbers,
+    )  # fmt: skip
+    options = FitOptions(
+        k=k, metric=metric, variant=variant, init=init, effort=effort, trim=trim, k_max=k_max,
+        k_method=method, seed=seed, device=device, memory=memory, checkpoint=checkpoint,
+        scheduler=scheduler, names=names,
+        # With both k and the scale given, the user has asked for the textbook's answer.
+        keeps_extremes=keep_wild or (k is not None and scale != "auto"),
+    )  # fmt: skip
 
-    table = read_table(source, Reading(**reading, budget=as_bytes(memory)))
-    plan = make_plan(table, columns, ignore, weights, scale, metric)
-    prepared = prepare(table, plan.preparation, plan.columns, plan)
-    # With both k and the scale given, the user has asked for the textbook's answer.
-    keeps_extremes = keep_wild or (k is not None and scale != "auto")
-    return Grouping(**vars(group_rows(table, plan, prepared, how, keeps_extremes, progress)))
+    plan = make_plan(read_table(source, how_to_read), wishes)
+    prepared = prepare(plan.table, plan.preparation, plan.columns, plan)
+    grouped = group_rows(plan, prepared, options, progress)
+    return Grouping(**vars(grouped), missing=how_to_read.missing_texts)

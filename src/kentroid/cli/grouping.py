@@ -28,6 +28,10 @@ def fit(
     ignore: o.Ignore = None,
     scale: o.Scale = "auto",
     weights: o.Weights = None,
+    outcome: o.Outcome = None,
+    label: o.Label = None,
+    names: o.GroupNames = None,
+    importance: o.Importance = None,
     keep_wild: o.KeepWild = False,
     metric: o.Metric = "euclidean",
     variant: o.Variant = "kmeans",
@@ -45,6 +49,7 @@ def fit(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Group the rows of a table, and explain the groups."""
     require_outputs([file], output, report, plot, model, checkpoint)
@@ -58,8 +63,9 @@ def fit(
         result = cluster_table(
             file, k, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild,
             trim=trim, k_max=k_max, seed=seed, device=device, memory=memory,
+            outcome=outcome, label=label, names=names, importance=importance,
             checkpoint=checkpoint, scheduler=scheduler, progress=progress, **named,
-            **reading(sheet, encoding, separator, decimal, header),
+            **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip
         text = None if as_json else summarize(result, terminal_width())
         writers = result.write, result.save, result.report, result.plot
@@ -81,13 +87,14 @@ def predict(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Give new rows the groups of a saved model."""
     require_outputs([model, file], output)
     require_suffix(output, TABLE_SUFFIXES)
 
     with working():
-        options = reading(sheet, encoding, separator, decimal, header)
+        options = reading(sheet, encoding, separator, decimal, header, missing)
         result = TableModel.read(model).assign(file, device=device, memory=memory, **options)
         if output:
             result.write(output)
@@ -117,6 +124,7 @@ def choose_k(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Say how many groups the rows of a table form, and how clear they are."""
     require_outputs([file], plot)
@@ -127,7 +135,7 @@ def choose_k(
         result = cluster_table(
             file, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild, trim=trim,
             k_max=k_max, seed=seed, device=device, memory=memory, progress=progress, **named,
-            **reading(sheet, encoding, separator, decimal, header),
+            **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip
     choice = result.choice
     if plot:

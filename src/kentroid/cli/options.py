@@ -49,6 +49,16 @@ Columns = Annotated[str | None, _option("Columns", "Cluster on these only.", met
 Ignore = Annotated[str | None, _option("Columns", "Leave these out.", metavar="A,B")]
 Scale = Annotated[str, _choice("Columns", "auto, none, standard, minmax or robust.")]
 Weights = Annotated[str | None, _option("Columns", "How often each row counts.", metavar="COLUMN")]
+Outcome = Annotated[
+    str | None, _option("Columns", "Only compare the groups by these.", metavar="A,B")
+]
+Label = Annotated[str | None, _option("Columns", "What rows are called.", metavar="COLUMN")]
+Importance = Annotated[
+    str | None, _option("Columns", "How much columns count.", metavar="A=2,B=0.5")
+]
+GroupNames = Annotated[
+    str | None, _option("Output", "The groups' names, largest first.", metavar="A,B,C")
+]
 KeepWild = Annotated[
     bool, _option("Columns", "Let extreme values pull on the centres.", "--keep-wild")
 ]
@@ -69,3 +79,6 @@ Encoding = Annotated[str | None, _option("Reading", "Such as utf-8, cp1252 or gb
 Separator = Annotated[str | None, _option("Reading", "A character, or tab or space.")]
 Decimal = Annotated[str | None, _option("Reading", "The decimal mark: . or ,")]
 Header = Annotated[str | None, _option("Reading", "The header's row, or none.", metavar="ROW")]
+Missing = Annotated[
+    str | None, _option("Reading", "More spellings of a missing value.", metavar="TEXT,TEXT")
+]

@@ -20,6 +20,7 @@ def places(
         float | None, typer.Option(metavar="KM", help="Or as few as keep walks this short: 1 km.")
     ] = None,
     columns: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Found by name.")] = None,
+    label: o.Label = None,
     seed: o.Seed = 0,
     output: Annotated[
         Path | None,
@@ -33,6 +34,7 @@ def places(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Group places around a few stops, from each of which to walk."""
     require_outputs([file], output, report, plot)
@@ -41,8 +43,8 @@ def places(
     require_suffix(report, PAGE_SUFFIXES)
     require_suffix(plot, IMAGE_SUFFIXES)
     with working():
-        options = reading(sheet, encoding, separator, decimal, header)
-        trip = plan_trip(file, k, radius, columns=columns, seed=seed, **options)
+        options = reading(sheet, encoding, separator, decimal, header, missing)
+        trip = plan_trip(file, k, radius, columns=columns, label=label, seed=seed, **options)
         for path, write in (
             (output, out.write_rows),
             (report, out.write_report),

@@ -23,6 +23,7 @@ def reading(
     separator: str | None,
     decimal: str | None,
     header: str | None,
+    missing: str | None,
 ) -> dict[str, Any]:
     words = {"auto": None, "none": 0, "no": 0, "yes": 1}
     row = header and (int(header) if header.isdecimal() else words.get(header.lower(), header))
@@ -32,6 +33,7 @@ def reading(
         "separator": separator,
         "decimal": decimal,
         "header": row,
+        "missing": missing,
     }
 
 

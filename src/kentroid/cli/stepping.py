@@ -32,6 +32,7 @@ def steps(
     separator: o.Separator = None,
     decimal: o.Decimal = None,
     header: o.Header = None,
+    missing: o.Missing = None,
 ) -> None:
     """Watch k-means assign the rows and move the centres, step by step."""
     require_outputs([file], output)
@@ -40,7 +41,7 @@ def steps(
     with working():
         lesson = step_through(
             file, k, init=init.strip().lower(), seed=seed, columns=columns, ignore=ignore,
-            scale=scale, **reading(sheet, encoding, separator, decimal, header),
+            scale=scale, **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip
         if output:
             write_animation(lesson, output)

@@ -35,7 +35,7 @@ class Data:
         return self.shards[0].is_on_gpu
 
     @property
-    def is_dense(self) -> bool:
+    def has_dense_samples(self) -> bool:
         """Whether samples are arrays under ordinary distances, as the searches' kernels need."""
         return not (self.space.metric.function or self.shards[0].is_very_sparse)
 

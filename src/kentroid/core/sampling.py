@@ -73,3 +73,16 @@ def scattered_positions(n_rows: int, size: int) -> np.ndarray:
     offsets = np.arange(count) * GOLDEN
     positions = (np.arange(count) + (offsets - np.floor(offsets))) * (n_rows / count)
     return np.minimum(positions.astype(np.intp), n_rows - 1)
+
+
+def draw_by_cluster(
+    labels: np.ndarray, size: int, least: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """About `size` rising positions, with `least` of each cluster. Also what each stands for."""
+    sizes = np.bincount(labels)
+    quotas = np.minimum(np.maximum(sizes * size // len(labels), least), sizes)
+    grouped = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")  # by radix
+    drawn = map(rng.choice, sizes, quotas, [False] * len(sizes))
+    starts = np.repeat(np.cumsum(sizes) - sizes, quotas)
+    chosen = np.sort(grouped[np.concatenate(list(drawn)).astype(np.intp) + starts])
+    return chosen, (sizes / np.maximum(quotas, 1))[labels[chosen]]

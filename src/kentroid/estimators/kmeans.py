@@ -19,8 +19,8 @@ from kentroid._utils.types import (
 from kentroid.algorithms.init import Init
 from kentroid.backends.validation import as_centers
 from kentroid.core.arrays import as_dense, center_dtype
-from kentroid.fitting.kmeans import fit_kmeans
-from kentroid.fitting.settings import Choosing, Settings
+from kentroid.fitting.kmeans import by_the_rules, fit_kmeans
+from kentroid.fitting.settings import Settings
 from kentroid.selection.choice import Choice
 
 from .base import CenterEstimator
@@ -154,7 +154,7 @@ class KMeans(CenterEstimator):
                     settings,
                     rng,
                     count_threads(self.n_jobs),
-                    choosing=Choosing(*choosing) if self.n_clusters == "auto" else None,
+                    chooser=by_the_rules(*choosing) if self.n_clusters == "auto" else None,
                     progress=progress,
                     checkpoint=self.checkpoint,
                     identity=(self.n_clusters, seed, choosing),

@@ -8,7 +8,7 @@ import numpy as np
 from kentroid.algorithms.bisecting import Tree
 from kentroid.algorithms.init import Canopy
 from kentroid.algorithms.stream import Stream
-from kentroid.model.file import Saved, require
+from kentroid.model.file import Saved, arrays_of, require
 
 _OWN_CENTERS = "centers"
 _OF_ONE_RUN = "device", "checkpoint"
@@ -35,10 +35,9 @@ def to_saved(estimator: Any) -> Saved:
     if "feature_names_in_" in own:
         attributes["feature_names_in_"] = own["feature_names_in_"].tolist()
     if "tree_" in own:
-        arrays |= {f"tree_{name}": array for name, array in vars(own["tree_"]).items()}
+        arrays |= arrays_of("tree_", own["tree_"])
     if "_stream" in own:
-        stream = estimator._current_stream()
-        arrays |= {f"stream_{name}": np.asarray(value) for name, value in vars(stream).items()}
+        arrays |= arrays_of("stream_", estimator._current_stream())
         attributes["generator"] = estimator._rng.bit_generator.state
         if attributes["generator"]["bit_generator"] != "PCG64":
             attributes["generator"] = np.random.PCG64(0).state
@@ -70,9 +69,9 @@ def from_saved(saved: Saved, kind: type) -> Any:
     if "feature_names_in_" in saved.attributes:
         names = [str(name) for name in saved.attributes["feature_names_in_"]]
         estimator.feature_names_in_ = np.array(names, object).reshape(d)
-    if tree := _fields(arrays, "tree_"):
+    if tree := saved.fields("tree_"):
         estimator.tree_ = Tree(**tree)
-    if stream := _fields(arrays, "stream_"):
+    if stream := saved.fields("stream_"):
         centers, weights = stream["centers"].astype(float), stream["weights"].astype(float)
         require(np.isfinite(centers).all() and (weights >= 0).all(), "its stream is wrong")
         usual = float(stream["usual_distance"])
@@ -80,7 +79,3 @@ def from_saved(saved: Saved, kind: type) -> Any:
         estimator._rng = np.random.default_rng(0)
         estimator._rng.bit_generator.state = saved.attributes["generator"]
     return estimator
-
-
-def _fields(arrays: dict[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    return {name[len(prefix) :]: each for name, each in arrays.items() if name.startswith(prefix)}

@@ -1,8 +1,8 @@
 """A k-means fit, for `KMeans` and for tables alike: open the rows, choose k, search, finish."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,29 @@ from kentroid.algorithms.search import EFFORTS, search
 from kentroid.algorithms.search.inliers import rough_inliers
 from kentroid.core import Data
 from kentroid.selection import choose
+from kentroid.selection.choice import Choice
 
 from .checkpoint import Checkpoint
 from .problem import Problem, start_of, watcher
 from .result import Result, finish
-from .settings import Choosing, Settings
+from .settings import Settings
+
+
+class Chosen(NamedTuple):
+    k: int
+    centers: np.ndarray | None = None  # in the working space; they get a run beside the search's
+    choice: Choice | None = None
+
+
+type Chooser = Callable[[Data, np.random.Generator], Chosen]
+
+
+def by_the_rules(k_min: int = 1, k_max: int | None = None, method: str = "auto") -> Chooser:
+    def chooser(data: Data, rng: np.random.Generator) -> Chosen:
+        choice, centers = choose(data, k_min, k_max, method, rng)
+        return Chosen(choice.k, centers, choice)
+
+    return chooser
 
 
 def fit_kmeans(
@@ -27,12 +45,12 @@ def fit_kmeans(
     rng: np.random.Generator,
     threads: int,
     *,
-    choosing: Choosing | None = None,
+    chooser: Chooser | None = None,
     progress: Progress | None = None,
     checkpoint: PathLike | None = None,
     identity: Sequence[Any] = (),
 ) -> Result:
-    """With `choosing`, k is chosen, whatever the settings say.
+    """With a `chooser`, k is chosen, whatever the settings say.
 
     `identity` is what else a checkpoint must agree on, such as the seed.
     """
@@ -41,7 +59,7 @@ def fit_kmeans(
         if checkpoint is not None:
             decisive = replace(settings, device=None, memory=problem.data.runner.budget)
             journal = Checkpoint(checkpoint, problem.data, [decisive, *identity], rng)
-        result = _fit(problem, settings, rng, choosing, progress, journal)
+        result = _fit(problem, settings, rng, chooser, progress, journal)
         if journal:
             journal.remove()
     return result
@@ -51,18 +69,18 @@ def _fit(
     problem: Problem,
     settings: Settings,
     rng: np.random.Generator,
-    choosing: Choosing | None,
+    chooser: Chooser | None,
     progress: Progress | None,
     journal: Checkpoint | None,
 ) -> Result:
     data, choice, swept = problem.data, None, None
-    if choosing:
+    if chooser:
         if settings.has_given_centers:
             raise ValueError(
                 "init cannot be an array while the number of clusters is to be chosen."
             )
-        choice, swept = choose(data, *choosing, rng)
-        settings = replace(settings, n_clusters=choice.k)
+        k, swept, choice = chooser(data, rng)
+        settings = replace(settings, n_clusters=k)
     rule = lloyd.Rule(settings.max_iter, settings.tol, journal=journal)
     watch = watcher(data, progress, int(settings.n_clusters))
     try:

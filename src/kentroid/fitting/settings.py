@@ -1,7 +1,7 @@
 """What a user has asked of a fit."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from kentroid._utils.parameters import require_choice, require_integer, require_number
 from kentroid._utils.types import EffortName, names_in
@@ -66,11 +66,3 @@ class Settings:
         if self.n_init != "auto":
             return int(self.n_init)
         return 10 if self.is_plain and (self.init == "random" or callable(self.init)) else 1
-
-
-class Choosing(NamedTuple):
-    """How k is to be chosen."""
-
-    k_min: int = 1
-    k_max: int | None = None
-    method: str = "auto"

@@ -15,7 +15,7 @@ from kentroid.core.distances import as_metric
 
 from .centers import Model
 
-VERSION = 1
+VERSION = 2  # only the models of tables need it, so others are written as version 1
 _FORMAT = "kentroid model"
 
 
@@ -28,6 +28,18 @@ class Saved:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     table: dict[str, Any] | None = None  # how a table's rows are prepared, and the groups' names
 
+    def fields(self, prefix: str) -> dict[str, np.ndarray]:
+        """The inverse of `arrays_of`."""
+        own = (name for name in self.arrays if name.startswith(prefix))
+        return {name.removeprefix(prefix): self.arrays[name] for name in own}
+
+
+def arrays_of(prefix: str, record: Any) -> dict[str, np.ndarray]:
+    """A dataclass's fields, under names for the file. None has none."""
+    return (
+        {prefix + name: np.asarray(value) for name, value in vars(record).items()} if record else {}
+    )
+
 
 def write_model(path: PathLike, saved: Saved, inputs: Inputs = ()) -> None:
     model = saved.model
@@ -35,7 +47,7 @@ def write_model(path: PathLike, saved: Saved, inputs: Inputs = ()) -> None:
         raise ValueError("A model file holds no code, so a callable metric cannot be saved.")
     facts = {
         "format": _FORMAT,
-        "version": VERSION,
+        "version": VERSION if saved.table else 1,
         "estimator": saved.estimator,
         "metric": model.metric.name,
         "cutoff": None if model.cutoff == np.inf else float(model.cutoff),

@@ -9,8 +9,9 @@ import numpy as np
 from kentroid._utils import wording
 from kentroid._utils.parameters import require_integer
 from kentroid.table.prepare import roles
+from kentroid.table.prepare.columns import Names, named_columns
 from kentroid.table.prepare.coordinates import named_coordinates, require_on_earth
-from kentroid.table.prepare.planning import Names, named_columns
+from kentroid.table.prepare.recoding import without_values
 from kentroid.table.read import Reading, read_table
 from kentroid.table.table import Column, Table
 
@@ -94,6 +95,7 @@ def plan_trip(
     radius: float | None = None,
     *,
     columns: Names = None,
+    label: str | None = None,
     seed: int = 0,
     **reading: Any,
 ) -> Trip:
@@ -105,7 +107,8 @@ def plan_trip(
     radius = 1 if radius is None else radius
     if not 0 < radius < np.inf:
         raise ValueError(f"--radius must be above 0 km, not {radius:g}.")
-    table = read_table(source, Reading(**reading))
+    options = Reading(**reading)
+    table = without_values(read_table(source, options), options.missing_numbers)
     if len(table) > MAX_PLACES:
         raise ValueError(f"There are {len(table):,} places, and the limit is {MAX_PLACES:,}.")
     pair = _coordinates(table, columns)
@@ -154,9 +157,11 @@ def plan_trip(
     labels[rows] = np.argsort(order)[nearest]
     walks[rows] = SPHERE.show_distances(np.linalg.norm(points - points[stops[nearest]], axis=1))
     headline = headline or f"The longest walk is {np.nanmax(walks):.2f} km."
-    naming = roles.naming_column(
-        table, roles.find_roles(table, roles.Survey.of(table)), least_share=0.5
-    )
+    if label is None:
+        found_roles = roles.find_roles(table, roles.Survey.of(table))
+        naming = roles.naming_column(table, found_roles, least_share=0.5)
+    else:
+        naming = table.column(label, "--label")
     return Trip(
         table, naming, degrees, labels, rows[stops[order]], walks, gaps, headline, decisions
     )

@@ -42,11 +42,7 @@ def pictures(result: GroupedRows, with_names: bool = False) -> dict[str, Picture
     is_extreme = result.is_extreme[is_placed]
     if is_extreme.any():
         X, labels = X[~is_extreme], labels[~is_extreme]
-    columns = [
-        f"{each.name}: {category}" if category else each.name
-        for each in preparation.features
-        for category in each.categories or [""]
-    ]
+    columns = list(map(preparation.title_of, range(X.shape[1])))
     points, centers, titles = X, middles_of(result.fitted, preparation, result.means), columns
     caption = (
         "The rows, projected onto the two directions in which they vary most. Stars are centres."

@@ -6,6 +6,7 @@ from kentroid._utils.parameters import as_generator
 from kentroid.core.sampling import scattered_positions
 from kentroid.selection import shapes
 from kentroid.selection.choice import CLEAR
+from kentroid.selection.stability import in_words
 from kentroid.table.cluster.results import GroupedRows
 from kentroid.table.describe.profiles import MOST_FEATURES, MOST_GROUPS, Description
 
@@ -43,6 +44,7 @@ def render_report(result: GroupedRows) -> str:
         is_clear=result.choice.verdict == CLEAR and result.choice.k == result.k,
         misfit=misfit(result.described),
         n_rows=len(result.labels),
+        in_words=in_words,
         groups=description.profiles(),
         example_columns=[each.name for each in description.example_columns],
         omissions=omissions,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kentroid._utils import wording
-from kentroid._utils.parameters import as_generator, require_choice
+from kentroid._utils.parameters import as_generator
 from kentroid._utils.threads import count_threads
 from kentroid.algorithms.init import STARTS
 from kentroid.core.sampling import scattered_positions
@@ -18,10 +18,11 @@ from kentroid.fitting.settings import Settings
 from kentroid.fitting.steps import Step, iterate
 from kentroid.model.centers import Model
 from kentroid.table.describe.summary import decision_lines, text_table
-from kentroid.table.prepare.planning import Names, make_plan
+from kentroid.table.prepare.columns import Names
+from kentroid.table.prepare.plan import Wishes
+from kentroid.table.prepare.planning import make_plan
 from kentroid.table.prepare.preparation import Preparation
 from kentroid.table.prepare.rows import Prepared, prepare
-from kentroid.table.prepare.scaling import SCALES
 from kentroid.table.read import Reading, read_table
 from kentroid.table.table import Table
 
@@ -144,12 +145,13 @@ def step_through(
     **reading: Any,
 ) -> Lesson:
     """`init` is a start's name, "first", row numbers such as "2,3", or centres as in "0,0;1,2"."""
-    require_choice("--scale", scale, SCALES)
     if k > _MAX_K:
         raise ValueError(f"Steps are shown for up to {_MAX_K} groups.")
-    table = read_table(source, Reading(**reading))
+    options = Reading(**reading)
     # A class checks these numbers by hand, so they are scaled only where they have to be.
-    plan = make_plan(table, columns, ignore, None, scale, "euclidean", is_bare=True)
+    wishes = Wishes(columns, ignore, scale, missing=options.missing_numbers, is_lesson=True)
+    plan = make_plan(read_table(source, options), wishes)
+    table = plan.table
     prepared = prepare(table, plan.preparation, plan.columns)
     X, threads = prepared.X, count_threads(None)
     prepared.require_rows(k)

@@ -23,13 +23,22 @@ _MAX_K = 1000  # every k is fitted, so the work grows with its square
 _SUMMARY_ROWS, _ROWS_PER_K = 8000, 40
 _ROWS_PER_CLUSTER = 3  # at the least, in a range that nobody asked for
 _CLEAR_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's line between weak and reasonable structure
+_PROMISING_SILHOUETTE, _RISE = 0.33, 1.03  # just below that of an even spread in a plane
 _CLEAR_VALLEY = 6  # standard errors, far more than a cut through one cloud shows
 
 
 def choose(
-    data: Data, k_min: int, k_max: int | None, method: str, rng: np.random.Generator
+    data: Data,
+    k_min: int,
+    k_max: int | None,
+    method: str,
+    rng: np.random.Generator,
+    k_without_signs: int = _LAST_K_MAX,
 ) -> tuple[Choice, np.ndarray]:
-    """The choice, and that k's centres on the summary."""
+    """The choice, and that k's centres on the summary.
+
+    Up to `k_without_signs`, the range widens even if nothing shows yet that more groups are there.
+    """
     require_range_and_method(k_min, k_max, method)
     if data.space.metric.function:
         raise ValueError(
@@ -53,7 +62,9 @@ def choose(
         picks = {name: _ranked(table, name)[0] for name in _READERS}
         picks |= _further_picks(summary, table, method, rng)
         # Until the groups are found, BIC rises while there is no valley yet to be seen.
-        leading = max(picks["auto"], picks["bic"]) if deciding == "auto" else picks[deciding]
+        leading = picks[deciding]
+        if deciding == "auto" and _may_become_clearer(table["silhouette"], limit < k_without_signs):
+            leading = max(leading, picks["bic"], _ranked(table, "groups")[0])
         if limit >= widest or len(fits) < limit or leading <= 0.75 * limit:
             break
         limit = min(2 * limit, widest)
@@ -75,6 +86,18 @@ def require_range_and_method(k_min: int, k_max: int | None, method: str) -> None
         require_integer("k_max", k_max, k_min)
     if max(k_min, k_max or 0) > _MAX_K:
         raise ValueError(f"Every k in the range is fitted, so k_max can be at most {_MAX_K}.")
+
+
+def _may_become_clearer(silhouettes: np.ndarray, is_patient: bool) -> bool:
+    """BIC also rises for ever on a continuum, but there the silhouette is low and does not rise."""
+    count = max(len(silhouettes) // 4, 1)
+    last, before = (
+        np.nan_to_num(silhouettes[-count:]),
+        np.nan_to_num(silhouettes[count : 2 * count]),
+    )
+    if not len(before) or last.mean() >= _RISE * before.mean():
+        return True
+    return is_patient and last.mean() >= _PROMISING_SILHOUETTE
 
 
 def _ranked(table: dict[str, np.ndarray], name: str) -> list[int]:

@@ -146,7 +146,7 @@ def _smoothed(summary: Summary, rng: np.random.Generator) -> np.ndarray | None:
 
     The gaps between steps are no valleys. A column of two values is a real divide, and stays.
     """
-    if not summary.data.is_dense or summary.data.space.metric.is_spherical:
+    if not summary.data.has_dense_samples or summary.data.space.metric.is_spherical:
         return None
     gaps = np.diff(np.sort(summary.points, axis=0), axis=0)
     n_values = np.count_nonzero(gaps, axis=0) + 1

@@ -12,6 +12,23 @@ BOOLEANS = frozendict(
 )
 
 
+MISSING = frozenset(
+    {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}
+    | {"null", "none", "missing", "unknown", "\\n", "#n/a", "#na", "#nv", "#div/0!", "#value!"}
+    | {"#ref!", "#num!", "#name?", "#null!", "#wert!", ":", "...", "…"}
+)
+_ANSWERS = {"none", "nil", "unknown"}
+YES = frozenset({"1", "yes", "y", "t", "ja", "oui", "sí", "si", "sim", "是"})
+NO = frozenset({"0", "no", "n", "f", "nein", "non", "não", "否"})
+
+
+def yes_among(names: list[str]) -> int | None:
+    """Where the names are a yes and a no, the position of the yes."""
+    keys = list(map(key_of, names))
+    is_pair = len(keys) == 2 and any(key in YES for key in keys) and any(key in NO for key in keys)
+    return int(keys[1] in YES) if is_pair else None
+
+
 def key_of(text: str) -> str:
     """What all spellings of one category share."""
     folded = wording.folded(text)
@@ -38,3 +55,8 @@ def codes_of(texts: pl.Series, categories: list[str], were_numbers: bool = False
         text: exact.get(text, by_key.get(key_of(text), -1)) for text in texts.drop_nulls().unique()
     }
     return texts.replace_strict(found, default=-1, return_dtype=pl.Int32).fill_null(-1).to_numpy()
+
+
+def category_names(texts: pl.Series) -> list[str]:
+    """The categories without the spellings of a missing value. "none" is an answer."""
+    return [name for name in distinct(texts) if key_of(name) not in MISSING - _ANSWERS]

@@ -56,7 +56,7 @@ class Column:
     name: str  # unique, without stray spaces
     position: int  # in the source
     slot: int | None = None  # in `Table.numbers`, for a column of numbers
-    texts: pl.Series | None = None  # for any other
+    texts: pl.Series | None = None  # for any other, and beside numbers that were recoded
     strays: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))  # not numbers
     stray_texts: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
     unit: str = ""  # that every number is written with
@@ -105,7 +105,7 @@ class Table:
 
     def values(self, column: Column) -> np.ndarray:
         """With NaN for a cell that is no number. A column of booleans gives 1 and 0."""
-        if column.texts is not None:
+        if column.slot is None:
             texts = self.as_text(column).str.to_lowercase()
             texts = texts.replace(dict(BOOLEANS)) if texts.is_in(list(BOOLEANS)).all() else texts
             return texts.cast(pl.Float64, strict=False).to_numpy()
@@ -187,15 +187,18 @@ class Table:
             f"The columns are {wording.names((each.name for each in self.columns), 20)}."
         )
 
+    def odd_cells(self, column: Column) -> tuple[np.ndarray, pl.Series]:
+        """The positions and texts of the cells that are neither numbers nor missing."""
+        if column.slot is not None:
+            return column.strays, column.stray_texts
+        texts = self.as_text(column)
+        at = np.flatnonzero(~np.isfinite(self.values(column)) & texts.is_not_null().to_numpy())
+        return at, texts[at]
+
     def require_numbers(self, column: Column, remedy: str = "") -> np.ndarray:
         """The column's values, unless a cell holds something else."""
-        at, texts = column.strays, column.stray_texts
-        if column.texts is not None:
-            at = np.flatnonzero(
-                ~np.isfinite(self.values(column)) & self.as_text(column).is_not_null().to_numpy()
-            )
-            texts = column.texts[at]
-        elif not len(at):  # an array's values have not been looked at yet
+        at, texts = self.odd_cells(column)
+        if not len(at):  # an array's values have not been looked at yet
             at = np.flatnonzero(np.isinf(self.values(column)))
             texts = pl.Series(self.values(column)[at]).cast(pl.String)
         if len(at):

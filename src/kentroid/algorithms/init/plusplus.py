@@ -103,7 +103,7 @@ def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], obj
             out[: len(dots), :n_points] = np.maximum(norms[candidates, None] + norms - 2 * dots, 0)
 
         return by_products
-    if not data.is_dense:
+    if not data.has_dense_samples:
 
         def by_function(candidates: np.ndarray, out: np.ndarray) -> None:
             squares = distances_between(data, points, points[candidates]).T ** 2

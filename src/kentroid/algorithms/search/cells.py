@@ -14,7 +14,7 @@ from kentroid.core.sampling import stratified_chances
 from .effort import Effort
 from .swaps import FEW_ROWS, MAX_COLUMNS, swap_centers
 
-# Up to here the rows are no more than a summary would have, and fit in the cache.
+# Up to here the rows are no more than there would be cells, and fit in the cache.
 SMALL_ROWS, _SMALL_VALUES = 2048, 2**17
 _TINY_ROWS, _TINY_COLUMNS = 1000, 9  # the true optimum is within reach
 _COARSE_K, _COARSE_CELLS = 6, 5  # from this k on, swaps begin on so many cells for each centre
@@ -25,7 +25,7 @@ def can_swap_rows(data: Data) -> bool:
     return is_small or data.n_rows <= FEW_ROWS
 
 
-def summarize(
+def make_cells(
     data: Data, centers: np.ndarray, effort: Effort, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Many small cells, as their means and weights.

@@ -9,7 +9,7 @@ _FULL_MAX_ITER = 100  # scikit-learn's lowest default, which gets the whole sear
 class Effort:
     seen: int | None  # rows that the search may read, for each centre; None for all
     trials: int | None  # of k-means++ for each centre; None for its usual number
-    cells: int  # points in a summary, for each centre
+    cells: int  # cells that stand for the rows, for each centre
     cell_rounds: int  # Lloyd iterations that shape those cells
     swaps: float  # patience and budget of single swaps, against the balanced effort's
     sample: int  # rows that breathing works on, for each centre

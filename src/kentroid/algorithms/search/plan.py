@@ -18,7 +18,7 @@ from kentroid.core.objectives.trimmed import Trimmed
 
 from . import sparse
 from .breathing import breathe, is_settled
-from .cells import SMALL_ROWS, can_swap_rows, summarize, swap_cells, swap_points
+from .cells import SMALL_ROWS, can_swap_rows, make_cells, swap_cells, swap_points
 from .crowding import crowded_start, has_wide_clusters
 from .effort import Effort
 from .inliers import inliers, rough_inliers
@@ -55,7 +55,7 @@ def search(
     if Searches.LOCAL not in valid:
         restarts = (lloyd.run(data, start(data, k, rng), rule) for _ in range(effort.restarts))
         return min(restarts, key=lambda run: run.cost)
-    if not data.is_dense:
+    if not data.has_dense_samples:
         return min(_sparse_runs(data, k, start, effort, rule, rng), key=lambda run: run.cost)
     if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > SMALL_ROWS:
         return _on_gpu(data, k, start, effort, rule, rng)
@@ -134,13 +134,13 @@ def _sparse_runs(
 def _improve(
     data: Data, centers: np.ndarray, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
 ) -> lloyd.Run:
-    """Rearrange the centres on a summary or a sample, then refine them on all rows."""
+    """Rearrange the centres on cells or a sample, then refine them on all rows."""
     k = len(centers)
     converges = effort.converges or not rule.tol
     seen = data if effort.seen is None else coreset(data, effort.seen * (k + 8), rng)
     found = None
     if k <= (_SWAP_K if data.n_columns <= MAX_COLUMNS else _PROJECTED_SWAP_K):
-        found = swap_cells(data, *summarize(seen, centers, effort, rng), centers, effort, rng)
+        found = swap_cells(data, *make_cells(seen, centers, effort, rng), centers, effort, rng)
     if found is None:
         found = _breathe(seen, centers, effort, rule, rng)
 

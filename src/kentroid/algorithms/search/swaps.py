@@ -13,8 +13,8 @@ from kentroid.core import Data
 
 from .projection import project
 
-MAX_COLUMNS = 32  # a summary with more is projected
-FEW_ROWS, _FEW_POINTS = 256, 160  # of data, and of a summary, are projected without loss
+MAX_COLUMNS = 32  # cells with more are projected
+FEW_ROWS, _FEW_POINTS = 256, 160  # of data, and of cells, are projected without loss
 _ROUND = 16  # swaps between two looks at the budget
 _RESOLUTION = 1e-9  # float32 tells clusters apart while their cost is this share of all squares
 
@@ -34,9 +34,9 @@ def swap_centers(
     """
     k = len(centers)
     screened, start = screen(points, data.space.origin), screen(centers, data.space.origin)
-    is_summary = len(points) < data.n_rows
-    n_axes = MAX_COLUMNS if is_summary and len(points) > _FEW_POINTS else len(points)
-    if data.n_columns > max(n_axes if is_summary else 2 * n_axes, MAX_COLUMNS):
+    are_cells = len(points) < data.n_rows
+    n_axes = MAX_COLUMNS if are_cells and len(points) > _FEW_POINTS else len(points)
+    if data.n_columns > max(n_axes if are_cells else 2 * n_axes, MAX_COLUMNS):
         screened, start = project(screened, weights, start, n_axes, data.threads)
     pool = Pool(as_tiles(screened), pool_weights(weights))
     buffers, state, best_state = _partitions(pool, screened, start)

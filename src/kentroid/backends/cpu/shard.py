@@ -163,6 +163,19 @@ class MemoryShard(Shard):
             self.rows.reject()
 
 
+def totals_by_label(shard: MemoryShard, labels: np.ndarray, k: int) -> Totals:
+    """Of given clusters, each summed about one of its own rows."""
+    padded, members = no_labels(shard.rows, k), np.zeros(k, np.intp)
+    padded[: len(labels)], members[labels] = labels, np.arange(len(labels))
+    anchors = shard.take(members)
+    totals = shard.arithmetic.accumulator(shard.rows, shard.weights, padded, anchors).totals(
+        anchors
+    )
+    if not np.isfinite(totals.costs).all():
+        shard.rows.reject()
+    return totals
+
+
 class _RunningOdds:
     """Implements `RunningOdds`."""
 

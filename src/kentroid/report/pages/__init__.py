@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from kentroid._utils.files import PAGE_SUFFIXES, Inputs, PathLike, replacing, require_suffix
-from kentroid._utils.wording import short
+from kentroid._utils.wording import percent, short
 from kentroid.plot import style
 from kentroid.plot.output import PANEL, Drawing, inline_svg
 
@@ -33,13 +33,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(color=style.color, shape=lambda label: SHAPES[style.marker(label)])
-    environment.filters.update(short=short, commas="{:,}".format, percent=_percent)
+    environment.filters.update(short=short, commas="{:,}".format, percent=percent)
     return environment
-
-
-def _percent(share: float) -> str:
-    """Never rounded to all or none."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def picture(draw: Drawing, size: tuple[float, float] = PANEL) -> Markup:

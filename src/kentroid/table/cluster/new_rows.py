@@ -1,33 +1,40 @@
 """Gives a new table the groups of a model, and says where it differs from the fitted one."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kentroid._utils import wording
-from kentroid.model.centers import Model
 from kentroid.table.prepare.preparation import Preparation
+from kentroid.table.prepare.recoding import recode
 from kentroid.table.prepare.rows import prepare
 from kentroid.table.table import Column, Table, unique_names
 
+from .drift import Baseline, Drift
 from .labelling import label_rows
 from .means import group_means
-from .results import AssignedRows
+from .results import AssignedRows, middles_of
+from .saved import SavedGroups
 
 _MANY_OUTLIERS = 0.25  # a share of the rows that no table like the fitted one would have
 
 
 def assign_rows(
-    table: Table,
-    preparation: Preparation,
-    model: Model,
-    names: list[str],
-    centers: list[list[float | str]],
-    unnamed_width: int | None,
-    device: Any,
+    table: Table, saved: SavedGroups, missing: list[float], device: Any
 ) -> AssignedRows:
-    """`names` and `centers` are the groups', and `unnamed_width` is as in a `TableModel`."""
-    columns, decisions = _match(table, [each.name for each in preparation.features], unnamed_width)
+    """`missing` are more numbers that stand for no value."""
+    preparation, model = saved.preparation, saved.fitted
+    columns, decisions = _match(table, saved.columns, saved.unnamed_width)
+    recodings = {
+        column.position: replace(
+            feature.recoding, sentinels=[*feature.recoding.sentinels, *missing]
+        )
+        for feature, column in zip(preparation.features, columns, strict=True)
+        if not feature.categories
+    }
+    table = recode(table, recodings)
+    columns = [table.columns[each.position] for each in columns]
     for feature, column in zip(preparation.features, columns, strict=True):
         if feature.unit and column.unit and feature.unit != column.unit:
             name, now, then = map(wording.quoted, (column.name, column.unit, feature.unit))
@@ -41,9 +48,25 @@ def assign_rows(
         for name, texts in prepared.new_categories.items()
     ]
     surprises += _surprises(table, preparation, columns, outliers)
-    means = group_means(table, preparation, columns, model, labels)
-    facts = model, names, labels, costs, outliers, sizes, means, centers
-    return AssignedRows(table, preparation, prepared, *facts, decisions, warnings=surprises)
+    means, overall = group_means(table, preparation, columns, model, labels)
+    baseline = Baseline.of(prepared, sizes, overall)
+    return AssignedRows(
+        table=table,
+        preparation=preparation,
+        prepared=prepared,
+        fitted=model,
+        names=saved.names,
+        labels=labels,
+        costs=costs,
+        outliers=outliers,
+        means=means,
+        centers=saved.centers,
+        baseline=baseline,
+        contrasts=baseline.contrasts_of(middles_of(model, preparation, means), means),
+        decisions=decisions,
+        warnings=surprises,
+        drift=Drift(preparation, saved.baseline, baseline) if saved.baseline else None,
+    )
 
 
 def _match(

@@ -1,6 +1,6 @@
 """A table's rows with their groups, as plain records. `api` adds the ways to show them."""
 
-from collections.abc import Callable
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 
 from kentroid._utils import wording
+from kentroid._utils.parameters import as_generator
 from kentroid.model.centers import Model
 from kentroid.selection.choice import Choice
-from kentroid.table.prepare.planning import Plan
+from kentroid.selection.stability import stability_of_labels
+from kentroid.table.prepare.plan import Plan
 from kentroid.table.prepare.preparation import Preparation
 from kentroid.table.prepare.rows import Prepared, prepare
 from kentroid.table.table import Table
 
+from .choosing import KAnswer, find_natural
+from .drift import Baseline, Drift
+from .options import FitOptions
+from .outcomes import Outcome
 
-@dataclass(frozen=True, repr=False, eq=False)
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class AssignedRows:
     table: Table  # of a large one, a sample
     preparation: Preparation
@@ -26,11 +33,17 @@ class AssignedRows:
     labels: np.ndarray  # -1 for a row that is unassigned or trimmed
     costs: np.ndarray  # in the prepared space; NaN for an unassigned row
     outliers: np.ndarray
-    sizes: np.ndarray
     means: np.ndarray  # of each group's rows in this table, by prepared column, in the file's units
     centers: list[list[float | str]]  # the same of the rows that were fitted, by feature
+    baseline: Baseline  # all rows of this table in brief
+    contrasts: np.ndarray  # of each centre with those, in standard deviations, by prepared column
     decisions: list[str]
-    warnings: list[str] = field(default_factory=list, kw_only=True)
+    warnings: list[str] = field(default_factory=list)
+    drift: Drift | None = None  # of new rows, where the model knows its own
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.baseline.sizes
 
     @property
     def k(self) -> int:
@@ -79,35 +92,51 @@ class AssignedRows:
             "outliers": int(np.count_nonzero(self.outliers)),
             "decisions": self.decisions,
             "warnings": self.warnings,
-        }
+        } | ({"drift": self.drift.to_dict()} if self.drift else {})
 
     def _distances(self, span: slice) -> np.ndarray:
         metric = self.fitted.metric
         return metric.show_distances(np.sqrt(self.costs[span] / metric.cost_of_a_square))
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class GroupedRows(AssignedRows):
     plan: Plan
-    contrasts: np.ndarray  # of each centre with all rows, in standard deviations
+    options: FitOptions
+    answer: KAnswer | None  # where k was not given
+    fit_weights: np.ndarray | None  # of the placed rows
     is_extreme: np.ndarray  # the rows that did not count in the fit
-    is_chosen: bool  # whether k was
-    find_choice: Callable[[], Choice] | Choice
-    tree: Any = None  # of a bisecting fit
+    outcomes: list[Outcome]
+    tree: Any  # of a bisecting fit
 
     @cached_property
     def choice(self) -> Choice:
-        """What the rules for choosing k say, also where k was given."""
-        return self.find_choice() if callable(self.find_choice) else self.find_choice
+        """What the rules for natural groups say, also where k was given."""
+        if self.answer:
+            return self.answer.choice
+        return find_natural(
+            self.prepared.X, self.fit_weights, self.preparation, self.options
+        ).choice
+
+    @cached_property
+    def stability(self) -> np.ndarray:
+        """For each group, its mean Jaccard agreement with refits on resampled rows."""
+        labels, metric = self.labels[self.prepared.is_placed], self.fitted.metric
+        return stability_of_labels(
+            self.prepared.X, self.fit_weights, labels, self.k, metric, as_generator(0)
+        )
 
     @property
     def verdict(self) -> str:
-        choice = self.choice
-        others = wording.listing(map(str, choice.runners_up))
+        choice, segments = self.choice, f"These {self.k} are segments, a useful division."
         if choice.k == 1:
-            offer = f" For a plain segmentation, try -k {choice.runners_up[0]}." if others else ""
-            ours = f" These {self.k} are a plain segmentation." if self.k > 1 else offer
-            return f"No groups: no clear gap parts the rows.{ours}"
+            return "No groups: no clear gap parts the rows." + f" {segments}" * (self.k > 1)
+        if self.answer and not self.answer.is_natural:
+            return (
+                "No natural groups to work with: the gaps are weak, or part off slivers. "
+                f"{segments}"
+            )
+        others = wording.listing(map(str, choice.runners_up))
         text = f"{choice.verdict.capitalize()}: k = {choice.k} fits best."
         text += f" Runners-up: {others}." * bool(others)
         return text + f" You asked for {self.k}." * (choice.k != self.k)
@@ -132,16 +161,28 @@ class GroupedRows(AssignedRows):
             name: getattr(self, name)[at] for name in ("labels", "costs", "outliers", "is_extreme")
         }
         prepared = prepare(table, self.preparation, self.plan.columns)
-        return replace(self, prepared=prepared, find_choice=self.choice, **by_row)
+        sample = replace(self, prepared=prepared, **by_row)
+        vars(sample)["choice"] = self.choice  # which is that of all rows
+        return sample
 
     def to_dict(self) -> dict[str, Any]:
-        chosen = (
-            {"verdict": self.choice.verdict, "runners_up": self.choice.runners_up}
-            if self.is_chosen
-            else {}
-        )
         facts = {name: value for name, value in super().to_dict().items() if name != "means"}
-        return facts | {"inertia": self.inertia} | chosen
+        counts = Counter(each.name for each in self.outcomes)
+        outcomes = {
+            each.name
+            if counts[each.name] == 1
+            else f"{each.name}: {each.category}": each.by_group.tolist()
+            for each in self.outcomes
+        }
+        is_natural = self.answer.is_natural if self.answer else self.choice.k == self.k > 1
+        return facts | {
+            "inertia": self.inertia,
+            "verdict": self.choice.verdict,
+            "natural": is_natural,
+            "runners_up": self.choice.runners_up,
+            "stability": self.stability.tolist(),
+            "outcomes": outcomes,
+        }
 
 
 def middles_of(model: Model, preparation: Preparation, means: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from kentroid.table.prepare import roles
 from kentroid.table.prepare.scaling import Distribution
 from kentroid.table.table import Column
 
+from .comparison import outcome_lines
 from .rules import Rule, RuleFinder, Variable
 from .summary import distinctive_features
 
@@ -25,6 +26,8 @@ _MOST_MIXES, _MOST_SHARES, _MOST_CATEGORIES = 4, 3, 60
 _EXAMPLES, _EXAMPLE_COLUMNS = 3, 10
 _SMALL_TABLE = 200  # rows, up to which every member is named
 _RULE_ROWS, _RULE_FEATURES = 6000, 24  # that rules are searched on; they are judged on all rows
+
+_DESCRIBING = roles.TEXT, roles.CODE, roles.ORDERED, roles.UNRELATED
 
 
 class Typical(NamedTuple):
@@ -46,6 +49,8 @@ class Profile:
     label: int
     name: str
     size: int
+    stability: float
+    outcomes: list[tuple[str, str, str]]  # the title, and the value here and in all rows
     typical: list[Typical]
     mixes: list[tuple[str, list[Share]]]  # by column
     members: list[str]
@@ -60,7 +65,7 @@ class Description:
         self._features = distinctive_features(result, MOST_FEATURES)
         self._rule_features = distinctive_features(result, _RULE_FEATURES) if result.k > 1 else []
         self._worst = result.worst_outliers(MOST_OUTLIERS)
-        self._naming = roles.naming_column(result.table, result.plan.roles)
+        self._naming = result.plan.label or roles.naming_column(result.table, result.plan.roles)
         self._values, self._counts = self._go_through_rows()
 
     def _by_group(self, labels: np.ndarray) -> list[np.ndarray]:
@@ -102,11 +107,14 @@ class Description:
         cells = table.spelled(np.concatenate(nearest), self.example_columns)
         naming = self._naming if len(table) <= _SMALL_TABLE else None
         names = table.row_names(np.arange(len(table)), naming) if naming else None
+        outcomes = [(line.title, line.spelled()) for line in outcome_lines(result)]
         return [
             Profile(
                 label,
                 result.names[label],
                 int(result.sizes[label]),
+                float(self._result.stability[label]),
+                [(title, shown[label], shown[-1]) for title, shown in outcomes],
                 self._typical(label),
                 [(name, mix[label]) for name, mix in self._mixes.items() if mix[label]],
                 [names[row] for row in own] if names else [],
@@ -122,7 +130,7 @@ class Description:
             variables += [
                 Variable(feature.name, values, category, code)
                 for code, category in enumerate(feature.categories)
-            ] or [Variable(feature.name, values)]
+            ] or [Variable(feature.name, values, spell=feature.recoding.shown_limit)]
         finder = RuleFinder(variables, labels, scattered_positions(len(labels), _RULE_ROWS))
         found = [(label, finder.rule_for(label)) for label in range(self._n_groups)]
         return [(label, rule) for label, rule in found if rule]
@@ -139,7 +147,8 @@ class Description:
             title = f"{result.prepared.rows[row]}" + (
                 f" ({naming.name}: {names[row]})" if naming else ""
             )
-            cell = "" if feature.categories else f"{value:.10g}"
+            shown = "" if feature.categories else feature.recoding.shown(value)
+            cell = shown if isinstance(shown, str) else f"{shown:.10g}"
             listed.append((title, feature.name, cell, self._median(at, label if is_own else None)))
         return listed
 
@@ -158,20 +167,17 @@ class Description:
         if feature.categories or not len(values):
             return ""
         if weights is None:
-            return wording.number(np.median(values, overwrite_input=True), feature.span)
-        return wording.number(Distribution(values, weights).quantiles(0.5)[0], feature.span)
+            median = np.median(values, overwrite_input=True)
+        else:
+            median = Distribution(values, weights).quantiles(0.5)[0]
+        return wording.number(feature.recoding.shown(median), feature.span)
 
     @cached_property
     def _overall(self) -> dict[int, str]:
-        features, means = self._result.preparation.features, {}
-        for at in self._features:
-            values, weights = self._present(at, None)
-            if len(values) and not features[at].categories:
-                with np.errstate(over="ignore"):
-                    means[at] = wording.number(
-                        np.average(values, weights=weights), features[at].span
-                    )
-        return means
+        preparation = self._result.preparation
+        means = preparation.by_feature(self._result.baseline.means[None])[0]
+        numeric = (at for at in self._features if not preparation.features[at].categories)
+        return {at: wording.number(means[at], preparation.features[at].span) for at in numeric}
 
     def _typical(self, label: int) -> list[Typical]:
         result = self._result
@@ -189,7 +195,7 @@ class Description:
     @cached_property
     def _categorical(self) -> list[Column]:
         kinds, table = self._result.plan.roles, self._table
-        columns = [c for c in table.columns if kinds.get(c.name) in (roles.TEXT, roles.CODE)]
+        columns = [c for c in table.columns if kinds.get(c.name) in _DESCRIBING]
         most = min(_MOST_CATEGORIES, max(len(table) // 3, 2))
         return [each for each in columns[:30] if 1 < table.as_text(each).n_unique() <= most]
 

@@ -1,6 +1,6 @@
 """A short rule for a group: up to three conditions on columns, in the file's own units."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ class Variable:
     values: np.ndarray  # NaN meets no condition
     category: str | None = None
     code: int = 0  # that stands for the category among the values
+    spell: Callable[[float], str] = "{:.15g}".format  # a limit
 
     def at(self, rows: np.ndarray | slice) -> np.ndarray:
         """For a category, 1 where a row has it, and 0 elsewhere."""
@@ -111,12 +112,15 @@ class RuleFinder:
                 wording.short(self._variables[at].name, 40),
                 self._variables[at].category,
             )
+            spell = self._variables[at].spell
             if category is not None:
                 yield f"{name} is {'not ' * (low is None)}{wording.short(category, 40)}"
             elif low is not None and high is not None:
-                yield f"{low:.15g} < {name} ≤ {high:.15g}"
-            else:
-                yield f"{name} ≤ {high:.15g}" if low is None else f"{name} > {low:.15g}"
+                yield f"{spell(low)} < {name} ≤ {spell(high)}"
+            elif low is not None:
+                yield f"{name} > {spell(low)}"
+            elif high is not None:
+                yield f"{name} ≤ {spell(high)}"
 
 
 def _round_limits(values: np.ndarray) -> np.ndarray:

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kentroid._utils import wording
 from kentroid._utils.threads import count_threads, for_each
 from kentroid.table.categories import codes_of
 from kentroid.table.table import Column, Table
 
+from .gaps import GapFiller
+from .recoding import Recoding
 from .scaling import exponential, logarithm
 
 _BLOCK_VALUES = 1 << 16  # stay in the cache while they are converted
@@ -20,7 +23,7 @@ _BLOCK_VALUES = 1 << 16  # stay in the cache while they are converted
 class Feature:
     """A measurement becomes (value or its logarithm - offset) / spread.
 
-    A column with `categories` becomes one indicator for each, all 0 for any other value.
+    A column with `categories` becomes one indicator for each, divided by `spread`.
     """
 
     name: str
@@ -32,6 +35,13 @@ class Feature:
     high: float | None = None
     categories: list[str] = field(default_factory=list)
     unit: str = ""  # that its cells were written with
+    recoding: Recoding = field(default_factory=Recoding)
+    is_flag: bool = False  # a measurement of 0 and 1, which is scaled like a category
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether it has gaps between its values by its nature, which are no sign of groups."""
+        return bool(self.categories) or self.is_flag
 
     @property
     def span(self) -> float:
@@ -55,6 +65,7 @@ class Applied(NamedTuple):
 @dataclass(frozen=True)
 class Preparation:
     features: list[Feature]
+    filler: GapFiller | None = None  # without, a gap takes the median, or none of the categories
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -68,27 +79,51 @@ class Preparation:
         return np.searchsorted(self.owners, np.arange(len(self.features)))
 
     def apply(self, table: Table, columns: list[Column]) -> Applied:
-        numeric = [at for at, feature in enumerate(self.features) if not feature.categories]
-        measured, n_filled = [columns[at] for at in numeric], np.zeros(len(columns), np.intp)
-        for column in measured:
-            if column.texts is not None or len(column.strays):
-                table.require_numbers(column)
-        numbers, is_placed = table.numbers, np.ones(len(table), bool)
+        numbers, n_filled = table.numbers, np.zeros(len(columns), np.intp)
         if (
             self.changes_nothing(table, columns)
             and np.isfinite([numbers.min(), numbers.max()]).all()
         ):
-            return Applied(numbers, is_placed, n_filled)
-
-        X = np.empty((len(table), len(self.owners)))
-        if numeric:
-            n_filled[numeric] = self._measure(table, numeric, measured, X, is_placed)
-        for at, (feature, column) in enumerate(zip(self.features, columns, strict=True)):
-            if feature.categories:
-                X[:, self.owners == at] = feature.values_in(table, column)[:, None] == np.arange(
-                    len(feature.categories)
-                )
+            return Applied(numbers, np.ones(len(table), bool), n_filled)
+        X, is_placed = self.with_gaps(table, columns), np.ones(len(table), bool)
+        step = _BLOCK_VALUES * 16 // X.shape[1] + 1
+        for start in range(0, len(X), step):
+            if np.isnan((block := X[start : start + step]).min()):
+                is_missing = np.isnan(block[:, self.starts])
+                is_placed[start : start + step] = placed = self._can_place(is_missing)
+                n_filled += is_missing[placed].sum(axis=0)
+                self._fill(block)
         return Applied(X if is_placed.all() else X[is_placed], is_placed, n_filled)
+
+    def with_gaps(self, table: Table, columns: list[Column]) -> np.ndarray:
+        """The prepared rows, with NaN for a missing cell or an unknown category."""
+        X = np.empty((len(table), len(self.owners)))
+        numeric = [at for at, feature in enumerate(self.features) if not feature.categories]
+        if numeric:
+            self._measure(table, numeric, [columns[at] for at in numeric], X)
+        for start, feature, column in zip(self.starts, self.features, columns, strict=True):
+            if width := len(feature.categories):
+                codes = np.nan_to_num(feature.values_in(table, column), nan=width).astype(np.intp)
+                indicators = np.r_[np.eye(width), np.full((1, width), np.nan)] / feature.spread
+                X[:, start : start + width] = indicators[codes]
+        return X
+
+    def _can_place(self, is_missing: np.ndarray) -> np.ndarray:
+        """Not without a coordinate, or without any measurement where those are the main part."""
+        is_numeric = np.array([not each.categories for each in self.features])
+        is_needed = is_numeric & [each.fill is None for each in self.features]
+        if self.filler:
+            is_lost = is_missing[:, is_numeric if is_numeric.mean() > 0.5 else ...].all(axis=1)
+        else:
+            is_lost = is_missing.all(axis=1) & is_numeric.all()
+        return ~(is_lost | is_missing[:, is_needed].any(axis=1))
+
+    def _fill(self, X: np.ndarray) -> None:
+        if self.filler:
+            self.filler.fill(X)
+            return
+        fills = np.array([each.fill or 0 for each in self.features], float)[self.owners]
+        np.copyto(X, self.scaled(fills[None]), where=np.isnan(X))
 
     def changes_nothing(self, table: Table, columns: list[Column]) -> bool:
         """Of a table that has no missing cell."""
@@ -98,18 +133,40 @@ class Preparation:
         return is_plain and [each.slot for each in columns] == list(range(table.numbers.shape[1]))
 
     def in_file_units(self, points: np.ndarray) -> np.ndarray:
-        """Indicators stay as they are."""
-        knees, offsets, spreads = np.array([[f.knee, f.offset, f.spread] for f in self.features])[
-            self.owners
-        ].T
+        """A category's indicator becomes 0 or 1, and a mean of them its share."""
+        knees, offsets, spreads = self._scaling
         values, logged = points * spreads + offsets, np.flatnonzero(knees)
         values[:, logged] = exponential(values[:, logged], knees[logged])
         return values
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
-        """The inverse of `in_file_units`, for columns without a logarithm."""
-        offsets, spreads = np.array([[f.offset, f.spread] for f in self.features])[self.owners].T
+        """The inverse of `in_file_units`."""
+        (knees, offsets, spreads), values = self._scaling, values.copy()
+        values[:, knees > 0] = logarithm(values[:, knees > 0], knees[knees > 0])
         return (values - offsets) / spreads
+
+    @cached_property
+    def _scaling(self) -> np.ndarray:
+        return np.array([[f.knee, f.offset, f.spread] for f in self.features], float)[self.owners].T
+
+    def feature_of(self, column: int) -> Feature:
+        return self.features[self.owners[column]]
+
+    def category_of(self, column: int) -> str | None:
+        categories = self.feature_of(column).categories
+        return categories[column - self.starts[self.owners[column]]] if categories else None
+
+    def title_of(self, column: int) -> str:
+        """Of a prepared column."""
+        name, category = self.feature_of(column).name, self.category_of(column)
+        return name if category is None else f"{name}: {category}"
+
+    def spelled(self, column: int, mean: float) -> str:
+        """A prepared column's mean, given in the file's units."""
+        feature = self.feature_of(column)
+        if feature.has_levels:
+            return wording.percent(mean)
+        return wording.number(feature.recoding.shown(mean), feature.span)
 
     def restore(self, centers: np.ndarray) -> list[list[float | str]]:
         return self.by_feature(self.in_file_units(centers))
@@ -128,38 +185,24 @@ class Preparation:
                     ]
                 )
             else:
-                columns.append(own[:, 0].tolist())
+                columns.append(list(map(each.recoding.shown, own[:, 0].tolist())))
         return [list(row) for row in zip(*columns, strict=True)]
 
     def _measure(
-        self,
-        table: Table,
-        numeric: list[int],
-        columns: list[Column],
-        X: np.ndarray,
-        is_placed: np.ndarray,
-    ) -> np.ndarray:
-        """Fill the measurements' columns of X, and count the cells filled in each."""
-        own = [self.features[at] for at in numeric]
-        fills, knees, offsets, spreads = np.array(
-            [[each.fill, each.knee, each.offset, each.spread] for each in own], float
-        ).T
-        n_filled, logged = [np.zeros(len(own), np.intp)], np.flatnonzero(knees)
-        targets = slice(None) if len(own) == X.shape[1] else self.starts[numeric]
-        step = _BLOCK_VALUES // len(own) + 1
+        self, table: Table, numeric: list[int], columns: list[Column], X: np.ndarray
+    ) -> None:
+        """Fill the measurements' columns of X."""
+        knees, offsets, spreads = self._scaling[:, self.starts[numeric]]
+        logged, step = np.flatnonzero(knees), _BLOCK_VALUES // len(numeric) + 1
+        targets = slice(None) if len(numeric) == X.shape[1] else self.starts[numeric]
         numbers, slots = table.matrix_of(columns)
-        has_infinity = np.zeros(len(own), bool)
+        has_infinity = np.zeros(len(numeric), bool)
 
         def measure(start: int) -> None:
             rows = slice(start, start + step)
             values = numbers[rows][:, slots].astype(np.float64, copy=False)
             if not np.isfinite(values).all():
                 has_infinity[np.isinf(values).any(axis=0)] = True
-                is_missing = np.isnan(values)
-                is_lost = is_missing.all(axis=1) & (len(own) == len(self.features))
-                is_placed[rows] = ~(is_lost | (is_missing & np.isnan(fills)).any(axis=1))
-                n_filled.append(is_missing[is_placed[rows]].sum(axis=0))
-                values = np.where(is_missing, fills, values)
             values[:, logged] = logarithm(values[:, logged], knees[logged])
             values -= offsets
             values /= spreads
@@ -168,7 +211,6 @@ class Preparation:
         for_each(measure, range(0, len(table), step), count_threads(None))
         for at in np.flatnonzero(has_infinity):
             table.require_numbers(columns[at])
-        return np.sum(n_filled, axis=0)
 
 
 def _as_code(category: str) -> float | str:

@@ -13,8 +13,10 @@ from kentroid.table.table import Column, Table, is_unnamed_index
 
 MEASUREMENT, TEXT, CODE, ID, YEAR, DATE = "measurement", "text", "code", "ID", "year", "date"
 CONSTANT, GAPS, MIXED, EARLIER, INDEX = "constant", "gaps", "mixed", "earlier", "index"
+FLAG, ORDERED, UNRELATED = "flag", "ordered", "unrelated"
 
 ADDED = "cluster", "distance", "outlier"
+ADDED_NAME = "cluster_name"  # comes before them
 MANY = 20  # more numbered columns than this are an embedding or pixels
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "key", "sku", "isbn", "ssn", "编号", "序号"}
@@ -46,6 +48,9 @@ _AMOUNT_WORDS = {"per", "by", "of", "in", "to", "on", "from", "n", "count", "tot
 _AMOUNT_WORDS |= {"last", "this"}
 _COUNT_WORDS = {"num", "number", "nb", "cnt", "qty", "sum", "average", "max", "min"}  # as the first
 _PERIODS = {"month": 12, "quarter": 4, "weekday": 7}  # and the highest code of each
+_MOST_QUESTIONS = 200  # or years; more numbered columns are an embedding or pixels in any case
+_SERIES_NAME = r"(?<!\d)(?:19|20)\d\d(?!\d)|^(?:q|question|item|week|month|day)[ _.]?\d"
+_LEAST_FLAG_ROWS = 10  # fewer can be 0 and 1 by chance
 _MAX_CODES = 60  # enough for the states of any country
 _BLOCK_VALUES = 1 << 16  # stay in the cache for three reductions
 
@@ -89,6 +94,24 @@ def numbered_columns(table: Table) -> set[str]:
     return {name for name, stem in stems.items() if counts[stem] > MANY and "0" in stem}
 
 
+def is_embedding(table: Table, columns: list[Column], survey: Survey) -> bool:
+    """Whether nearly all of these are numbered columns, and neither a survey nor a series."""
+    numbered = numbered_columns(table)
+    own = [each for each in columns if each.name in numbered and each.slot is not None]
+    if len(own) <= max(MANY, 0.9 * len(columns)):
+        return False
+    if table.source.header is None or len(own) > _MOST_QUESTIONS:
+        return True
+    if all(re.search(_SERIES_NAME, wording.folded(each.name)) for each in own):
+        return False
+    slots = np.array([each.slot for each in own])
+    some = np.nan_to_num(table.numbers[:: len(table) // 500 + 1][:, slots].astype(float))
+    is_rating = (survey.highs[slots] - survey.lows[slots] <= 10).all() and not (some % 1).any()
+    with np.errstate(all="ignore"):
+        follows_last = np.nan_to_num(np.corrcoef(some.T).diagonal(1)) > 0.9
+    return not (is_rating or follows_last.mean() > 0.75)
+
+
 def find_roles(table: Table, survey: Survey) -> dict[str, str]:
     numbered = numbered_columns(table)
     roles = {each.name: _role(table, each, survey, each.name in numbered) for each in table.columns}
@@ -102,6 +125,8 @@ def find_roles(table: Table, survey: Survey) -> dict[str, str]:
     for at, names in enumerate(zip(roles, list(roles)[1:], list(roles)[2:], strict=False)):
         if tuple(stems[at : at + 3]) == ADDED:
             roles |= dict.fromkeys(names, EARLIER)
+            if at and stems[at - 1] == ADDED_NAME:
+                roles[list(roles)[at - 1]] = EARLIER
     return roles
 
 
@@ -125,11 +150,16 @@ def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> st
         return ID if is_named_id else DATE if is_date else TEXT if len(some) else GAPS
 
     n_strays, n_numbers = len(column.strays), len(table) - survey.n_missing[column.slot]
+    # A letter before a digit, as in "EC1 4AB", is no amount with a unit.
+    is_lettered = column.stray_texts.str.contains(r"^\S*[A-Z]\S*\d").sum() > max(3, n_strays / 2)
+    if n_strays and (is_lettered or words[-1] in _WIDE_CODE_WORDS):
+        return ID if is_named_id else CODE
     if n_strays > max(3, (n_strays + n_numbers) / 4):
         return ID if is_named_id else MIXED
     if 2 * (n_numbers + n_strays) < len(table):
         return GAPS
-    if is_numbered or not n_numbers:
+    is_binary = (survey.lows[column.slot], survey.highs[column.slot]) == (0, 1)
+    if (is_numbered and not (is_binary and table.source.header)) or not n_numbers:
         return MEASUREMENT
     if survey.is_constant(column.slot, table.numbers.dtype):
         return MEASUREMENT if n_strays else CONSTANT
@@ -157,13 +187,16 @@ def _role(table: Table, column: Column, survey: Survey, is_numbered: bool) -> st
         is_rate = len(words) > 1 and words[-2].endswith("s") and words[-2] != "sales"
         is_few &= not is_rate and (values.high <= _PERIODS[words[-1]] or values.low >= 1000)
     is_code = (is_few or words[-1] in _WIDE_CODE_WORDS) and not is_amount
-    return CODE if is_code else MEASUREMENT
+    is_flag = (values.low, values.high) == (0, 1) and len(table) >= _LEAST_FLAG_ROWS
+    is_pair = values.high - values.low == 1 and len(table) >= _LEAST_FLAG_ROWS and not is_amount
+    return CODE if is_code else FLAG if is_flag else CODE if is_pair else MEASUREMENT
 
 
 def _words(name: str) -> list[str]:
     """Also of names that are run together, such as ORDERNUMBER and customerid."""
     words = wording.words(name) or [""]
     joined = re.fullmatch(f"({_OWNERS})(id|no|nr|num|number)", words[-1])
+    joined = joined or re.fullmatch("(postal|area|country|product|item|stock)(code)", words[-1])
     return [*words[:-1], *joined.groups()] if joined else words
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from kentroid._utils import wording
-from kentroid.table.categories import codes_of, key_of
+from kentroid.table.categories import MISSING, codes_of, key_of
 from kentroid.table.read.matrix import MatrixSource
-from kentroid.table.read.spelling import MISSING
 from kentroid.table.table import Column, Table
 
-from .planning import Plan
+from .odd_cells import OddCells
+from .plan import Plan
 from .preparation import Feature, Preparation
 
 _MOST_NEW = 1000  # categories that are remembered for a warning
@@ -42,7 +42,12 @@ def prepare(
     points, placed, numbered, extreme, weights = (table.new_spill() for _ in range(5))
     n_filled = np.zeros(len(columns), np.intp)
     new_categories: dict[str, list[str]] = {}
+    numeric = [c for c, f in zip(columns, preparation.features, strict=True) if not f.categories]
+    odd_cells = OddCells(
+        numeric + [c for c in (plan.outcomes if plan else []) if c.slot is not None]
+    )
     for _, part in table.parts():
+        odd_cells.add(part)
         is_placed, own = np.ones(len(part), bool), [part.columns[c.position] for c in columns]
         for feature, column in zip(preparation.features, own, strict=True):
             if feature.categories and (found := _new_categories(part, feature, column)):
@@ -59,13 +64,14 @@ def prepare(
             weights.append(plan.weights_in(part))
     is_placed, rows = placed.finish(), numbered.finish()
 
-    decisions = []
+    decisions = odd_cells.decisions()
     if n_filled.any():
         cells = wording.count(int(n_filled.sum()), "missing cell")
         where = (
             f"{wording.quoted(c.name)} ({n:,})" for c, n in zip(columns, n_filled, strict=True) if n
         )
-        decisions.append(f"Filled {cells} with the column's median: {wording.listing(where)}.")
+        how = "from each row's other columns" if preparation.filler else "with the column's median"
+        decisions.append(f"Filled {cells} {how}: {wording.listing(where)}.")
     if len(lost := rows[~is_placed]):
         decisions.append(
             f"Left {wording.count(len(lost), 'row')} unassigned, for lack of measurements: "

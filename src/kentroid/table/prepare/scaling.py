@@ -9,6 +9,8 @@ from kentroid._utils.types import ScaleName, names_in
 SCALES = names_in(ScaleName)
 
 _FENCE = 2  # widths of the bulk, beyond which a value is extreme: ten deviations of a Gaussian
+_RARE = 0.02  # of the rows, too few to be a group
+SMALL = 0.05  # a remote group of this size must not set the scale, or the others would merge
 _LEAST_AMOUNTS = 12  # distinct values; with fewer a column is ratings or small counts
 
 
@@ -66,16 +68,20 @@ class Distribution:
     @cached_property
     def fences(self) -> tuple[float, float]:
         """Values beyond are extreme: a few, far from the bulk of all the others."""
+        return self._fences_beyond(_RARE)
+
+    def _fences_beyond(self, share: float) -> tuple[float, float]:
         n = len(self.values)
-        few = max(n // 50, min((n + 10) // 20, 5))
+        few = max(int(n * share), min((n + 10) // 20, 5))
         low, high = float(self.values[few]), float(self.values[n - 1 - few])
         # Where the bulk is one value, the others are a kind of their own unless they are very few.
         is_kind = low == high and np.count_nonzero(self.values != low) > n // 200
         reach = np.inf if is_kind else _FENCE * (high - low)
         return low - reach, high + reach
 
-    def ordinary(self) -> slice:
-        low, high = self.fences
+    def ordinary(self, share: float = _RARE) -> slice:
+        """The values within the fences of a bulk that leaves out this share on each side."""
+        low, high = self._fences_beyond(share)
         return slice(np.searchsorted(self.values, low), np.searchsorted(self.values, high, "right"))
 
     def moments(self, part: slice = slice(None)) -> tuple[float, float]:
@@ -98,7 +104,7 @@ class Distribution:
             low, offset, high = self.quantiles(0.25, 0.5, 0.75)
             spread = high - low or self.moments()[1]
         else:
-            offset, spread = self.moments(self.ordinary() if scale == "auto" else slice(None))
+            offset, spread = self.moments(self.ordinary(SMALL) if scale == "auto" else slice(None))
             spread = spread or self.moments()[1]
         return float(offset), float(spread) or 1
 

@@ -63,7 +63,7 @@ class Assembler:
     """Reads a source once, as one table or, past a budget of bytes, as several."""
 
     def __init__(self, source: Source, options: Reading) -> None:
-        self._source, self._budget = source, options.budget
+        self._source, self._budget, self._missing = source, options.budget, options.missing_texts
         self._marks = Marks(options.decimal, options.known_decimal, source.separator)
         self._margins, self._n_empty, self._growing = Margins(), 0, list[_Growing]()
         self._begin()
@@ -99,6 +99,10 @@ class Assembler:
         self._n_empty += len(is_filled) - len(block.rows)
         if not len(block.rows):
             return
+        if self._missing:  # as numbers, such as -999, they are taken out later, in any spelling
+            cell = pl.col(pl.String)
+            is_missing = cell.str.strip_chars().str.to_lowercase().is_in(self._missing)
+            block = replace(block, cells=block.cells.with_columns(pl.when(~is_missing).then(cell)))
         if not self._growing:
             names = _names(self._source, block.cells.width)
             spellings = _spellings(block.cells, known, names, self._marks)

@@ -13,6 +13,7 @@ from .options import Reading, require_few_columns
 from .spelling import dissect
 
 HEAD_ROWS = 120  # in which the header is looked for
+_MAX_TIERS = 3  # rows of one header; more are titles and notes
 _MAX_COLUMNS_SEEN = 400  # enough to tell a header from data
 
 
@@ -46,20 +47,74 @@ def find_layout(head: list[list[str]], options: Reading) -> Layout:
     if not body:
         raise ValueError("The input has a header, but no data rows.")
     width = max(Counter(map(len, body)).items(), key=lambda pair: pair[::-1])[0]
-    left_out = [row + 1 for row in filled if row < start and row != at]
+    tiers = [] if at is None else [at] if header_row else _header_rows(head, at)
+    start = max([start, *(row + 1 for row in tiers)])
+    left_out = [row + 1 for row in filled if row < start and row not in tiers]
     decisions = [f"Skipped {wording.row_numbers(left_out)}, above the data (--header)."]
     decisions = decisions if left_out else []
     if at is None:
         decisions.append("No header, so the columns are column_1, column_2 and so on (--header).")
         return Layout(None, start, width, min(width, max(map(filled_length, body))), decisions)
 
-    header = head[at]
+    header = _joined([head[row] for row in tiers]) if tiers[1:] else head[at]
     if 2 <= len(header) == width - 1 and _has_row_names(body):
         header = ["", *header]
     needed = filled_length(header)
     width = max(min(width, len(header)), needed)
-    decisions.append(f"Row {at + 1} is the header (--header).")
+    if tiers[1:]:
+        decisions.append(f"Joined rows {tiers[0] + 1} to {tiers[-1] + 1} as the header (--header).")
+    else:
+        decisions.append(f"Row {at + 1} is the header (--header).")
     return Layout(header[:width], start, width, needed, decisions)
+
+
+def _header_rows(head: list[list[str]], at: int) -> list[int]:
+    """This row, and those next to it that hold the rest of the names, as under merged cells."""
+    width = max(map(len, head[: at + _MAX_TIERS]))
+
+    def is_set(row: int) -> np.ndarray:
+        cells = head[row] if 0 <= row < len(head) else []
+        return np.array([bool(cell.strip()) for cell in cells] + [False] * width)[:width]
+
+    def is_incomplete() -> bool:
+        names = _joined([head[row] for row in rows])
+        names = [name for name, used in zip(names, is_set(rows[-1] + 1), strict=False) if used]
+        return "" in names[1:] or len(set(names)) < len(names)
+
+    rows = [at]
+    while len(rows) < _MAX_TIERS and rows[-1] + 2 < len(head):
+        below = head[rows[-1] + 1]
+        is_new = is_set(rows[-1] + 1) & ~is_set(rows[-1])
+        has_numbers = dissect(pl.Series(below, dtype=pl.String))["number"].any() if below else True
+        has_heading = filled_length(head[rows[-1] + 1]) > 1 and not is_set(rows[-1] + 1)[0]
+        if (
+            not is_new[1:].any()
+            or (has_numbers and not has_heading)
+            or not is_set(rows[0])[1:].any()
+        ):
+            break
+        rows.append(rows[-1] + 1)
+    while len(rows) < _MAX_TIERS:
+        above, own = is_set(rows[0] - 1), is_set(rows[0])
+        # A title starts in the first column, over a name. A heading spans two names or more.
+        spans = (above[:-1] & ~above[1:] & own[:-1] & own[1:])[1:].any()
+        is_needed = is_incomplete() or bool((above & ~own).any())
+        if not spans or not (is_needed or ((above.sum() > 1 or rows[1:]) and not above[0])):
+            break
+        rows.insert(0, rows[0] - 1)
+    return rows
+
+
+def _joined(tiers: list[list[str]]) -> list[str]:
+    """A merged cell has its text on the left, and goes on over the names below it."""
+    width = max(map(len, tiers))
+    names = [""] * width
+    for tier in reversed(tiers):
+        heading = ""
+        for at, cell in enumerate([*map(str.strip, tier), *[""] * (width - len(tier))]):
+            heading = cell if cell else heading * bool(names[at])
+            names[at], heading = f"{heading} {names[at]}".strip(), heading * bool(names[at])
+    return names
 
 
 def _has_row_names(body: list[list[str]]) -> bool:

@@ -1,6 +1,10 @@
 """What users can say about a file, and the limits on what is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
 
 from kentroid._utils.parameters import require_choice, require_integer
 
@@ -9,6 +13,7 @@ MAX_CELL_CHARACTERS = 131_072  # as in Python's csv module
 MAX_WORKBOOK_CELLS = 30_000_000  # a sheet is loaded whole, at tens of bytes a cell
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unpacked
 
+OWN_SHEETS = "Rows", "Profile", "Decisions"  # of a workbook that kentroid wrote
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
@@ -21,10 +26,25 @@ class Reading:
     separator: str | None = None
     decimal: str | None = None
     header: int | None = None  # its row, from 1; 0 for none
+    missing: str | Sequence[Any] | None = None  # more spellings of a missing value
     budget: int | None = None  # bytes, past which a file is read in parts
     # What a model knows of its own table, for where a new one leaves doubt.
     known_names: tuple[str, ...] = ()
     known_decimal: str | None = None
+
+    @property
+    def missing_texts(self) -> list[str]:
+        given = self.missing.split(",") if isinstance(self.missing, str) else self.missing or ()
+        return [str(each).strip().lower() for each in given]
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        return (
+            pl.Series(self.missing_texts, dtype=pl.String)
+            .cast(float, strict=False)
+            .drop_nulls()
+            .to_list()
+        )
 
     def __post_init__(self) -> None:
         if self.decimal is not None:

@@ -7,15 +7,11 @@ import numpy as np
 import polars as pl
 
 from kentroid._utils import wording
-from kentroid.table.categories import BOOLEANS
+from kentroid.table.categories import BOOLEANS, MISSING
 
-MISSING = frozenset(
-    {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}
-    | {"null", "none", "missing", "unknown", "\\n", "#n/a", "#na", "#nv", "#div/0!", "#value!"}
-    | {"#ref!", "#num!", "#name?", "#null!", "#wert!"}
-)
 CURRENCIES = "$€£¥₹₩₽"
 
+_MULTIPLES = {"k": 3, "m|mn|mio": 6, "b|bn": 9}
 _LOOK_ALIKES = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {
     "\uff0e": ".", "\uff0c": ",", "\uff0d": "-", "\u2212": "-", "\u2013": "-", "\u2014": "-",
     "\xa0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'", "\0": "",
@@ -40,6 +36,9 @@ def _tidy(cells: pl.Series) -> pl.Series:
     # Accountants write brackets for minus, and a dash for nothing.
     plain = plain.str.to_lowercase().str.replace(rf"^([{CURRENCIES}]) *-$", "${1}0")
     plain = plain.str.replace(rf"^([{CURRENCIES}]?) *\((.*[0-9].*)\)$", "-${1}${2}")
+    for letters, exponent in _MULTIPLES.items():  # only beside a currency: a bare 5m is a length
+        amount = rf"^([-+]?[{CURRENCIES}] *[0-9.,]*[0-9]) ?(?:{letters})$"
+        plain = plain.str.replace(amount, f"${{1}}e{exponent}")
     return cells.to_frame().select(plain).to_series()
 
 

@@ -16,7 +16,7 @@ from kentroid.table.table import Block, Source, as_series
 
 from .content import Content
 from .layout import HEAD_ROWS, find_layout
-from .options import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, Reading
+from .options import MAX_WORKBOOK_BYTES, MAX_WORKBOOK_CELLS, OWN_SHEETS, Reading
 from .outline import Outline, is_ods, ods_outlines, outline_of
 
 _NUMBERS = {int, float}
@@ -147,6 +147,8 @@ class _Book:
                     f"--sheet: there is no {wanted!r}. There are {wording.names(names, 30)}."
                 )
             return keys[wording.folded(str(wanted))]
+        if names == list(OWN_SHEETS):
+            return names[0]
         shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
         filled = {name: _holds_data(self.load(name)) for name in shown if self.load(name).height}
         with_data = [name for name in filled if filled[name]] or list(filled)

@@ -1,12 +1,14 @@
 """The columns that are added to a table, and their names."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import polars as pl
 
 from kentroid.table.table import Block, Table, is_unnamed_index
 
-Added = Callable[[slice], list[pl.Series]]  # the new columns, for a span of the rows
+type MoreSheets = Callable[[Any], None]  # adds them to an XlsxWriter workbook
+type Added = Callable[[slice], list[pl.Series]]  # the new columns, for a span of the rows
 
 
 def with_free_names(table: Table, added: list[pl.Series]) -> list[pl.Series]:

@@ -23,8 +23,12 @@ def as_frame(table: Table, added: Added) -> Any:
     if not isinstance(table.source, PandasSource):
         return typed_frame(table, added)
     new = with_free_names(table, added(slice(None)))
-    labels = pd.array(new[0].to_numpy(), "Int32") if new[0].has_nulls() else new[0].to_numpy()
-    return table.source.frame.assign(**{s.name: s.to_numpy() for s in new} | {new[0].name: labels})
+
+    def as_column(values: pl.Series) -> Any:
+        has_gaps = values.dtype.is_integer() and values.has_nulls()
+        return pd.array(values.to_numpy(), "Int32") if has_gaps else values.to_numpy()
+
+    return table.source.frame.assign(**{each.name: as_column(each) for each in new})
 
 
 def typed_frame(table: Table, added: Added) -> pl.DataFrame:

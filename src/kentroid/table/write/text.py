@@ -47,7 +47,23 @@ def write_text(file: IO[bytes], table: Table, added: Added, suffix: str) -> None
     write(header, "always" if source and source.quotes_header else quoting)
     has_comma = source and table.decimal == "," and mark != ","
 
-    def spelled(values: pl.Series) -> pl.Series:
+    def spelled(values: pl.Series, is_lines: bool) -> pl.Series:
+        if (
+            values.dtype == pl.String
+        ):  # the groups' names. Beside whole lines, Polars quotes nothing
+            names = values.drop_nulls().unique()
+            written = _defused(names)
+            if is_lines:
+                quoted = '"' + written.str.replace_all('"', '""') + '"'
+                is_plain = ~written.str.contains_any([mark, '"', "\r", "\n"]) & (
+                    quoting != "always"
+                )
+                written = written.zip_with(is_plain, quoted)
+            return (
+                values
+                if written.equals(names)
+                else values.replace_strict(names, written, default=None)
+            )
         if not values.dtype.is_float():
             return values
         values = values.round_sig_figs(7)
@@ -55,7 +71,8 @@ def write_text(file: IO[bytes], table: Table, added: Added, suffix: str) -> None
 
     for block, own in with_added(table, added, **options):
         is_lines = block.cells.columns == [LINE]
-        write([*map(safe, block.cells), *map(spelled, own)], "never" if is_lines else quoting)
+        new = [spelled(each, is_lines) for each in own]
+        write([*map(safe, block.cells), *new], "never" if is_lines else quoting)
 
 
 def _defused(texts: pl.Series) -> pl.Series:

@@ -1,133 +1,143 @@
-"""A table as one sheet of values. What a cell cannot hold exactly is written as text."""
+"""A table as a workbook.
 
-import datetime
+XlsxWriter makes all of it but the table's own rows, on which it would spend ten microseconds a
+cell. Those are put into its sheet a column at a time.
+"""
+
 import io
 import re
-import tempfile
-from collections.abc import Iterator
-from decimal import Decimal
-from pathlib import Path
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
-import numpy as np
 import polars as pl
 import xlsxwriter
-from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.utility import xl_col_to_name
 
 from kentroid._utils import wording
-from kentroid.table.table import Block, Column, Table, as_strings
+from kentroid.table.read.options import OWN_SHEETS
+from kentroid.table.table import Block, Table, as_strings
 
-from .added import Added, header_of, with_added
-from .frames import as_numbers
+from .added import Added, MoreSheets, header_of, with_added
+from .sheet_cells import TIME_FORMATS, cells_of, cells_of_column
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767  # the limits of Excel
-_DIGITS = 15  # that a spreadsheet shows of a number
-_DAY = datetime.timedelta(1)
-_TIME_FORMATS = {
-    datetime.date: "yyyy-mm-dd",
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
+
+HEADING = {"bold": True, "bg_color": "#EEF1F5", "bottom": 1, "valign": "top"}
+
+_MEASURED_ROWS = 300  # that decide how wide the columns are
 
 
-class _AllDigits(float):
-    """XlsxWriter would round a number to 16 digits, where a float can need 17."""
-
-    def __format__(self, _: str) -> str:
-        return float.__repr__(self).removesuffix(".0")
-
-
-def write_workbook(file: IO[bytes], table: Table, added: Added, folder: Path) -> None:
-    """The rows wait in a hidden folder within `folder`, where their owner expects them."""
-    packed = io.BytesIO()  # after a failure, XlsxWriter goes on writing to what it was given
-    try:
-        with tempfile.TemporaryDirectory(".partial", ".", folder) as waiting:
-            _fill(packed, waiting, table, added)
-    except FileCreateError as error:  # from its temporary files
-        raise error.args[0] from None
-    file.write(packed.getbuffer())
+def write_string(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+    """As text, whatever it looks like. XlsxWriter would take one form for its own markup."""
+    if text.startswith("<r>") and text.endswith("</r>"):
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *filter(None, [style]))
+    elif text:
+        sheet.write_string(row, column, text, style)
 
 
-def _fill(file: IO[bytes], folder: str, table: Table, added: Added) -> None:
+_ROWS_PART = "xl/worksheets/sheet1.xml"
+_CELL_BYTES = 80  # of XML around a value, at most
+_BLOCK_CELLS = 1 << 20  # whose XML is held at once
+
+
+def write_workbook(
+    file: IO[bytes], table: Table, added: Added, more_sheets: MoreSheets | None
+) -> None:
     header = header_of(table, added)
     if len(table) >= _SHEET_ROWS or len(header) > _SHEET_COLUMNS:
         raise ValueError(
             f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, too few for this "
             "table. Write .csv or .parquet."
         )
-    options = {"constant_memory": True, "use_zip64": True, "tmpdir": folder}
-    book = xlsxwriter.Workbook(file, options)  # `with` would pack it even after Ctrl-C
-    sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-    formats = {kind: book.add_format({"num_format": each}) for kind, each in _TIME_FORMATS.items()}
+    blocks = with_added(table, added)
+    first = next(each for each in blocks if len(each[0].rows))
+    # Older programs refuse ZIP64, so it is used only where the sheet may come near the limit.
+    row_bytes = _CELL_BYTES * len(header) + 5 * first[0].cells.estimated_size() / max(
+        len(first[0].rows), 1
+    )
+    is_huge = 2 * len(table) * row_bytes > zipfile.ZIP64_LIMIT
+    with (
+        zipfile.ZipFile(_without_rows(header, len(table), *first, more_sheets)) as empty,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+    ):
+        for name in empty.namelist():
+            if name != _ROWS_PART:
+                book.writestr(name, empty.read(name))
+        before, _, rest = empty.read(_ROWS_PART).decode().rpartition("<row ")
+        specimens, _, after = rest.partition("</row>")
+        styles = dict(zip([*TIME_FORMATS, float], re.findall(r' s="\d+"', specimens), strict=True))
+        with book.open(_ROWS_PART, "w", force_zip64=is_huge) as sheet:
+            sheet.write(before.encode())
+            done = 1
+            for block, own in chain([first], blocks):
+                _require_short(header, block)
+                columns = [cells_of_column(table, each, block, styles) for each in table.columns]
+                columns += [
+                    cells_of(each, styles, styles[float] * each.dtype.is_float()) for each in own
+                ]
+                sheet.writelines(_rows_of(columns, done))
+                done += len(block.rows)
+            sheet.write(after.encode())
 
-    def write_text(row: int, at: int, text: str, style: Any = None) -> None:
-        if len(text) > _SHEET_CHARACTERS:
+
+def _without_rows(
+    header: list[str],
+    n_rows: int,
+    first: Block,
+    own: list[pl.Series],
+    more_sheets: MoreSheets | None,
+) -> IO[bytes]:
+    """With a last row of empty cells, one in each format that the rows will need."""
+    _require_short_texts(header, [len(name) for name in header])
+    book = xlsxwriter.Workbook(packed := io.BytesIO(), {"in_memory": True, "use_zip64": True})
+    sheet, heading = book.add_worksheet(OWN_SHEETS[0]), book.add_format(HEADING)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, n_rows, len(header) - 1)
+    for at, (name, cells) in enumerate(zip(header, [*first.cells, *own], strict=True)):
+        lengths = as_strings(cells.head(_MEASURED_ROWS)).str.len_chars().fill_null(0).to_list()
+        longest = min(max(lengths, default=0), 11 if cells.dtype.is_float() else 60)
+        sheet.set_column(
+            at, at, max(min(len(name), 30) + 4, longest + 2)
+        )  # 4 for the filter's arrow
+        write_string(sheet, 0, at, name, heading)
+    for at, number_format in enumerate([*TIME_FORMATS.values(), "0.000"]):
+        sheet.write_blank(n_rows, at, None, book.add_format({"num_format": number_format}))
+    if more_sheets:
+        more_sheets(book)
+    book.close()
+    return packed
+
+
+def _rows_of(columns: list[pl.Series], n_above: int) -> Iterator[bytes]:
+    frame = pl.DataFrame({xl_col_to_name(at): each for at, each in enumerate(columns)})
+    number = pl.col("#").cast(pl.String)
+    cells = (
+        pl.concat_str(pl.lit(f'<c r="{name}'), number, pl.lit('"'), name) for name in frame.columns
+    )
+    row = pl.concat_str(
+        pl.lit('<row r="'), number, pl.lit('">'), *cells, pl.lit("</row>"), ignore_nulls=True
+    )
+    for part in frame.with_row_index("#", n_above + 1).iter_slices(
+        _BLOCK_CELLS // len(columns) + 1
+    ):
+        yield part.select(row.str.join()).item().encode()
+
+
+def _require_short(header: list[str], block: Block) -> None:
+    texts = (
+        each if each.dtype.is_numeric() or each.dtype.is_temporal() else as_strings(each)
+        for each in block.cells
+    )
+    lengths = (each.str.len_chars().max() if each.dtype == pl.String else 0 for each in texts)
+    _require_short_texts(header, lengths)
+
+
+def _require_short_texts(header: list[str], lengths: Iterable[Any]) -> None:
+    for name, length in zip(header, lengths, strict=False):
+        if length and length > _SHEET_CHARACTERS:
             raise ValueError(
-                f"Column {wording.quoted(header[at])} has a cell of {len(text):,} characters, "
+                f"Column {wording.quoted(name)} has a cell of {length:,} characters, "
                 f"and a workbook's limit is {_SHEET_CHARACTERS:,}. Write .csv or .parquet."
             )
-        # XlsxWriter would take text of this form for its own markup.
-        if re.fullmatch(r"<r>.*</r>", text, re.DOTALL):
-            sheet.write_rich_string(row, at, text[0], text[1], text[2:])
-        elif text:
-            sheet.write_string(row, at, text, style)
-
-    sheet.freeze_panes(1, 0)
-    for at, name in enumerate(header):
-        sheet.set_column(at, at, min(max(len(name) + 2, 11), 40))
-        write_text(0, at, name, bold)
-    for row, cells in enumerate(_rows(table, added), 1):
-        for at, cell in enumerate(cells):
-            if isinstance(cell, float) and cell - cell == 0:
-                sheet.write_number(row, at, _AllDigits(cell))
-            elif isinstance(cell, bool):
-                sheet.write_boolean(row, at, cell)
-            elif isinstance(cell, int | Decimal) and _has_few_digits(cell):
-                sheet.write_number(row, at, cell)
-            elif type(cell) in formats and (days := _as_days(cell)) is not None:
-                sheet.write_number(row, at, _AllDigits(days), formats[type(cell)])
-            elif cell is not None and not (isinstance(cell, float) and cell != cell):
-                write_text(row, at, str(cell))
-    book.close()
-
-
-def _has_few_digits(number: int | Decimal) -> bool:
-    if isinstance(number, int):
-        return abs(number) < 10**_DIGITS
-    return number.is_finite() and Decimal(f"{number:.{_DIGITS}g}") == number
-
-
-def _as_days(value: Any) -> float | None:
-    """As a spreadsheet counts time. It has no zones, no microseconds and no year before 1900."""
-    if isinstance(value, datetime.timedelta):
-        return None if value.microseconds % 1000 or value.days < 0 else value / _DAY
-    if getattr(value, "tzinfo", None) or getattr(value, "microsecond", 0) % 1000:
-        return None
-    if isinstance(value, datetime.time):
-        return (datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min) / _DAY
-    days = float((value - type(value)(1899, 12, 31)) / _DAY)
-    return None if days < 1 else days + (days >= 60)  # spreadsheets have a 29 February 1900
-
-
-def _rows(table: Table, added: Added) -> Iterator[tuple[Any, ...]]:
-    for block, own in with_added(table, added):
-        columns = [_cells(table, column, block) for column in table.columns]
-        yield from zip(*columns, *(each.to_list() for each in own), strict=True)
-
-
-def _cells(table: Table, column: Column, block: Block) -> list[Any]:
-    if column.position in block.values:
-        values = block.values[column.position]
-        return [each.item() if isinstance(each, np.number | np.bool) else each for each in values]
-    cells = block.cells[:, column.position]
-    if (numbers := as_numbers(table, column, cells, with_strays=True)) is not None:
-        return [text if n != n else n for n, text in zip(numbers.tolist(), cells, strict=True)]
-    if cells.dtype in (pl.Datetime("ns"), pl.Duration("ns"), pl.Time) or getattr(
-        cells.dtype, "time_zone", None
-    ):
-        # Python's own types would drop the nanoseconds.
-        is_finer = (cells.to_physical() % 1000 != 0) | bool(getattr(cells.dtype, "time_zone", None))
-        texts = as_strings(cells)
-        return [t if finer else c for c, t, finer in zip(cells, texts, is_finer, strict=True)]
-    return cells.to_list()

@@ -1,0 +1,83 @@
+"""Fits a table's prepared rows by the method that was asked for."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
+
+from kentroid._utils.parameters import as_generator
+from kentroid._utils.progress import Progress
+from kentroid._utils.threads import count_threads
+from kentroid.backends.dask.cluster import on_cluster
+from kentroid.core import Data
+from kentroid.fitting.kmeans import Chosen, fit_kmeans
+from kentroid.fitting.result import Result
+from kentroid.model.centers import Model
+lazy from kentroid.estimators.bisecting import BisectingKMeans
+lazy from kentroid.estimators.minibatch import MiniBatchKMeans
+
+from .choosing import KAnswer
+from .options import FitOptions
+
+
+class Fitted(NamedTuple):
+    model: Model  # with the groups in order of size
+    tree: Any  # of a bisecting fit
+
+
+def fit_rows(
+    X: np.ndarray,
+    weights: np.ndarray | None,
+    options: FitOptions,
+    answer: KAnswer | None,
+    progress: Progress | None,
+) -> Fitted:
+    """`answer` is given where the options have no k."""
+    tree = None
+    if options.variant == "kmeans":
+        work = partial(_fit_kmeans, options, answer, progress)
+        address = options.scheduler
+        result = on_cluster(address, work, X, weights) if address else work(X, weights)
+        model, sizes = result.model, result.sizes
+    else:
+        estimator = _fit_variant(options, answer.k if answer else options.k, X, weights)
+        model, sizes = estimator._model(), estimator.cluster_sizes_
+        tree = getattr(estimator, "tree_", None)
+    order = np.argsort(-sizes, kind="stable")
+    if tree is not None:
+        tree = replace(tree, labels=np.append(np.argsort(order), -1)[tree.labels])
+    return Fitted(model.reordered(order), tree)
+
+
+def _fit_kmeans(
+    options: FitOptions, answer: KAnswer | None, progress: Progress | None, X: Any, weights: Any
+) -> Result:
+    def chooser(data: Data, _: np.random.Generator) -> Chosen:
+        assert answer
+        return Chosen(
+            answer.k, None if answer.centers is None else data.space.enter(answer.centers)
+        )
+
+    return fit_kmeans(
+        X,
+        weights,
+        options.settings,
+        as_generator(options.seed),
+        count_threads(None),
+        chooser=chooser if answer else None,
+        progress=progress,
+        checkpoint=options.checkpoint,
+        identity=(options.k, options.seed, options.k_max, options.k_method),
+    )
+
+
+def _fit_variant(options: FitOptions, k: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
+    kind = MiniBatchKMeans if options.variant == "minibatch" else BisectingKMeans
+    estimator = kind(k, metric=options.metric, random_state=options.seed)
+    estimator.set_params(init=options.init or estimator.init)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a decision says so
+        return estimator.fit(X, sample_weight=weights)
