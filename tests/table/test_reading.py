@@ -206,6 +206,7 @@ def test_an_odd_cell_is_a_gap_and_is_named(tmp_path, content, place):
             "Sales report\n\n,EU,,,\n,North,,South,\nshop,a,b,a,b",
             "shop|EU North a|EU North b|EU South a|EU South b",
         ),
+        (",Web,Web,Store,Store\nshop,a,b,a,b", "shop|Web a|Web b|Store a|Store b"),
         (",,Sales report,,\nshop,a,b,c,d", "shop|a|b|c|d"),
         ("Rows,9\nshop,a,b,c,d", "shop|a|b|c|d"),
         ("shop,a,b,c,d\n,kg,m,s,kg", "shop|a|b|c|d"),
@@ -283,7 +284,9 @@ def gives_a_result_or_a_message(folder, content):
         result = cluster_table(folder / "in", 1, effort="plain")
     except ValueError as error:
         assert (
-            type(error) is ValueError and str(error)[0].isalpha() and "array" not in str(error)[:9]
+            type(error).__name__ in ("ValueError", "_Refusal")
+            and str(error)[0].isalpha()
+            and "array" not in str(error)[:9]
         )
     else:
         result.write(folder / "out.csv")

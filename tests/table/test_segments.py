@@ -239,3 +239,43 @@ def test_drift():
     assert sorted(drift["shares"]["now"]) == [0, 0.5, 0.5]
     assert drift["columns"]["spend"]["now"] == pytest.approx(T["spend"][GROUP > 0].mean())
     assert "from 33% to 0%" in str(moved) and "'spend' from 499 to 650" in str(moved)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.93])
+def test_amounts_that_are_mostly_zero(rng, share):
+    amounts = rng.lognormal(4, 1.2, (600, 4)).round(2) * (rng.random((600, 4)) > share)
+    result = cluster_table(pd.DataFrame(amounts, columns=["toys", "food", "tv", "books"]))
+    assert 2 <= result.k <= 16 and min(result.sizes) > 2
+
+
+def test_categories_that_look_like_missing_values(tmp_path):
+    plans, regions = np.array(["None", "Plus", "Pro"]), np.array(["NA", "EU", "APAC"])
+    frame = T.assign(plan=plans[GROUP], region=regions[GROUP])
+    frame.to_csv(tmp_path / "all.csv", index=False)
+    frame[GROUP == 0].assign(spend=np.nan).to_csv(tmp_path / "new.csv", index=False)
+    result = cluster_table(tmp_path / "all.csv")
+    assert not said(result, "Filled")
+    assigned = result.model.assign(tmp_path / "new.csv")
+    assert (assigned.labels == result.labels[0]).all() and not said(assigned, "'plan'")
+
+
+@pytest.mark.parametrize("tick", ["x", "Yes", "1"])
+def test_a_box_that_is_ticked_or_left_empty(tmp_path, tick):
+    T.assign(email=np.where(GROUP == 1, tick, "")).to_csv(tmp_path / "in.csv", index=False)
+    result = cluster_table(tmp_path / "in.csv")
+    assert sorted(center[2] for center in result.centers) == [0, 0, 1]
+
+
+def test_two_sentinels_in_a_column_and_one_that_only_new_rows_have():
+    frame = T.assign(spend=T.spend - T.spend.min(), visits=T.visits - T.visits.min())
+    frame.loc[:5, "spend"], frame.loc[6:11, "spend"] = -999, -99
+    result = cluster_table(frame)
+    assert result.k == 3 and said(result, "Took -99 ") and said(result, "Took -999 ")
+    new = frame[20:]
+    expected = result.model.predict(new.assign(visits=np.nan))
+    assert_array_equal(result.model.predict(new.assign(visits=-999)), expected)
+
+
+def test_no_opinion_leaves_a_scale_in_order(rng):
+    answers = np.where(rng.random(300) < 0.08, "Don't know", LIKERT[GROUP * 2])
+    assert said(cluster_table(T.assign(mood=answers)), "Strongly disagree < ")

@@ -8,6 +8,7 @@ import numpy as np
 
 from kentroid._utils.parameters import as_bytes, as_device
 from kentroid._utils.types import Labels
+from kentroid.table.categories import MISSING, key_of
 from kentroid.table.cluster.new_rows import assign_rows
 from kentroid.table.cluster.saved import SavedGroups
 from kentroid.table.read import Reading, read_table
@@ -42,6 +43,11 @@ class TableModel(SavedGroups):
         """What `kentroid predict` does."""
         as_device(device)
         known: dict[str, Any] = {"known_names": tuple(self.columns), "known_decimal": self.decimal}
+        known["known_texts"] = tuple(
+            each.name
+            for each in self.preparation.features
+            if not MISSING.isdisjoint(map(key_of, each.categories))
+        )
         options = Reading(**reading | known, budget=as_bytes(memory))
         options = replace(options, missing=[*self.missing, *options.missing_texts])
         table = read_table(source, options)

@@ -47,6 +47,8 @@ class Segmenter:
         most = min(_MOST, k_max or _MOST, max(self._data.n_rows // _ROWS_PER_SEGMENT, 2))
         tried: list[Division] = []
         for k in range(min(most, self._data.n_rows), 0, -1):
+            if k == 1 and not tried and self._data.n_rows > 1:  # each division has a sliver
+                tried += filter(None, [self.divide(2, 0)])
             if k < _FEWEST and tried:
                 best = max(tried, key=lambda each: each.stability.mean())
                 if k == 1 or best.stability.mean() >= _GOOD_ENOUGH:

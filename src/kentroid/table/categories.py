@@ -1,5 +1,7 @@
 """When two cells are the same category: " GOLD" is gold, and TRUE, true and 1 are one value."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -12,12 +14,16 @@ BOOLEANS = frozendict(
 )
 
 
+# Answers that have no place on a scale. Among other categories, they are one like any other.
+_NO_OPINION = {"don't know", "dont know", "do not know", "not applicable", "prefer not to say"}
+_NO_OPINION |= {"don\u2019t know", "no answer", "no opinion", "unknown"}
 MISSING = frozenset(
     {"", "-", "--", "---", ".", "..", "?", "na", "n/a", "n.a.", "n/d", "nan", "-nan", "<na>", "nil"}
-    | {"null", "none", "missing", "unknown", "\\n", "#n/a", "#na", "#nv", "#div/0!", "#value!"}
+    | {"null", "none", "missing", "\\n", "#n/a", "#na", "#nv", "#div/0!", "#value!"}
     | {"#ref!", "#num!", "#name?", "#null!", "#wert!", ":", "...", "…"}
+    | _NO_OPINION
 )
-_ANSWERS = {"none", "nil", "unknown"}
+_ANSWERS = {"none", "nil"} | _NO_OPINION
 YES = frozenset({"1", "yes", "y", "t", "ja", "oui", "sí", "si", "sim", "是"})
 NO = frozenset({"0", "no", "n", "f", "nein", "non", "não", "否"})
 
@@ -58,5 +64,16 @@ def codes_of(texts: pl.Series, categories: list[str], were_numbers: bool = False
 
 
 def category_names(texts: pl.Series) -> list[str]:
-    """The categories without the spellings of a missing value. "none" is an answer."""
-    return [name for name in distinct(texts) if key_of(name) not in MISSING - _ANSWERS]
+    """The categories without the spellings of a missing value. "none" is an answer.
+
+    Beside codes such as EU and APAC, "NA" is a code too.
+    """
+    every = distinct(texts)
+    names = [name for name in every if key_of(name) not in MISSING - _ANSWERS]
+    are_codes = all(re.fullmatch("[A-Z]{2,5}", name) for name in names)
+    is_code = "NA" in every and names and are_codes and yes_among(names) is None
+    return sorted([*names, "NA"]) if is_code else names
+
+
+def opinions(names: list[str]) -> list[str]:
+    return [name for name in names if key_of(name) not in _NO_OPINION]

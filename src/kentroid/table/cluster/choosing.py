@@ -75,7 +75,8 @@ def answer_k(
     natural = KAnswer(choice.k, centers, choice, is_natural=True)
     if choice.k > 1 and choice.method != "auto":  # the user has named the rule
         return natural
-    silhouette, least = choice.scores["silhouette"][choice.k - 1], min(_SLIVER, 0.25 / choice.k)
+    silhouette = choice.scores["silhouette"][choice.k - 1]
+    least = min(_SLIVER, max(0.25 / choice.k, 2.5 / len(X)))  # one or two rows are no group
     is_plausible = choice.k > 1 and (choice.k <= _MOST_WEAK or silhouette >= _COMPACT)
     has_slivers = shares.min() < least
     # Tiny groups count beside several large ones that stand far apart, and not beside one mass.

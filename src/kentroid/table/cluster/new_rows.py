@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from kentroid._utils import wording
-from kentroid.table.prepare.preparation import Preparation
+from kentroid.table.prepare.preparation import Feature, Preparation
 from kentroid.table.prepare.recoding import recode
 from kentroid.table.prepare.rows import prepare
+from kentroid.table.prepare.sentinels import on_sentinels, unseen_sentinels
 from kentroid.table.table import Column, Table, unique_names
 
 from .drift import Baseline, Drift
@@ -26,14 +27,14 @@ def assign_rows(
     """`missing` are more numbers that stand for no value."""
     preparation, model = saved.preparation, saved.fitted
     columns, decisions = _match(table, saved.columns, saved.unnamed_width)
-    recodings = {
-        column.position: replace(
-            feature.recoding, sentinels=[*feature.recoding.sentinels, *missing]
-        )
-        for feature, column in zip(preparation.features, columns, strict=True)
-        if not feature.categories
-    }
-    table = recode(table, recodings)
+    recodings, unseen = {}, {}
+    for feature, column in zip(preparation.features, columns, strict=True):
+        if not feature.categories:
+            sentinels = [*feature.recoding.sentinels, *missing]
+            found = _unseen_sentinels(table, column, feature) if preparation.filler else []
+            unseen[column.position] = new = [each for each in found if each not in sentinels]
+            recodings[column.position] = replace(feature.recoding, sentinels=sentinels + new)
+    table, decisions = recode(table, recodings), decisions + on_sentinels(table, unseen)
     columns = [table.columns[each.position] for each in columns]
     for feature, column in zip(preparation.features, columns, strict=True):
         if feature.unit and column.unit and feature.unit != column.unit:
@@ -67,6 +68,12 @@ def assign_rows(
         warnings=surprises,
         drift=Drift(preparation, saved.baseline, baseline) if saved.baseline else None,
     )
+
+
+def _unseen_sentinels(table: Table, column: Column, feature: Feature) -> list[float]:
+    if column.slot is None or feature.low is None or feature.high is None or feature.fill is None:
+        return []
+    return unseen_sentinels(table.values(column), feature.low, feature.high)
 
 
 def _match(

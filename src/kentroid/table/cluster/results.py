@@ -129,7 +129,7 @@ class GroupedRows(AssignedRows):
     @property
     def verdict(self) -> str:
         choice, segments = self.choice, f"These {self.k} are segments, a useful division."
-        if choice.k == 1:
+        if choice.k == 1 or (self.answer and self.k == 1):
             return "No groups: no clear gap parts the rows." + f" {segments}" * (self.k > 1)
         if self.answer and not self.answer.is_natural:
             return (

@@ -70,7 +70,9 @@ def summarize(result: AssignedRows, width: int = _WIDEST) -> str:
         ]
         worst += [f"{n_outliers - len(worst):,} more"] * (n_outliers > len(worst))
         flagged = wording.count(n_outliers, "outlier")
-        lines += ["", f"{flagged}, flagged and kept: {wording.listing(worst)}."]
+        is_trimmed = (result.labels[result.outliers] < 0).any()
+        fate = "trimmed and in no group" if is_trimmed else "flagged and kept"
+        lines += ["", f"{flagged}, {fate}: {wording.listing(worst)}."]
     return "\n".join(lines + decision_lines(result.decisions))
 
 

@@ -10,11 +10,11 @@ from kentroid.table.table import Column, Table, is_unnamed_index
 from . import dates
 from . import roles as kinds
 from .coordinates import named_coordinates, require_on_earth
-from .ordinals import find_order
+from .ordinals import find_order, find_ticks
 from .preparation import Feature
 from .recoding import Recoding
 from .roles import Survey
-from .sentinels import find_sentinels
+from .sentinels import find_sentinels, on_sentinels
 
 type Names = str | Sequence[str] | None
 
@@ -82,23 +82,18 @@ def find_recodings(
     table: Table, columns: list[Column], named: list[Column], finds_sentinels: bool
 ) -> tuple[dict[int, Recoding], list[str]]:
     """By position, for these columns, with the decisions. Only `named` ones are read as dates."""
-    recodings = {each.position: find_order(table, each) for each in columns}
+    recodings = {
+        each.position: find_order(table, each) or find_ticks(table, each) for each in columns
+    }
     for column in named:
         some = table.as_text(column).drop_nulls().head(5000)
         is_dated = column.slot is None or some.str.contains(r"^(?:19|20)\d{6}$").all()
         if is_dated and (date_format := dates.find_format(column.name, some)):
             recodings[column.position] = Recoding(date_format=date_format)
     sentinels = find_sentinels(table, Survey.of(table), columns) if finds_sentinels else {}
-    by_value: dict[float, list[str]] = {}
     for position, values in sentinels.items():
         recodings[position] = replace(recodings[position], sentinels=values)
-        for value in values:
-            by_value.setdefault(value, []).append(table.columns[position].name)
-    decisions = [
-        f"Took {value:g} for a missing value in {wording.names(names, 20)} (--keep-wild)."
-        for value, names in by_value.items()
-    ]
-    return recodings, decisions
+    return recodings, on_sentinels(table, sentinels, " (--keep-wild)")
 
 
 def on_recodings(features: list[Feature]) -> Iterator[str]:
@@ -110,6 +105,8 @@ def on_recodings(features: list[Feature]) -> Iterator[str]:
             steps = {place: word for word, place in reversed(words.items()) if place % 1 == 0}
             order = " < ".join(wording.short(steps[place]) for place in sorted(steps))
             by_order.setdefault(order, []).append(feature.name)
+        elif feature.recoding.is_tick_box:
+            yield f"In {wording.quoted(feature.name)}, read an empty cell as no."
         elif words:
             read = wording.listing(
                 f"{wording.quoted(w)} as {place:g}" for w, place in words.items()

@@ -13,6 +13,8 @@ from kentroid.table.table import Column, Table
 from .recoding import Recoding
 
 MAX_LEVELS = 12  # a scale from 0 to 10, and one more spelling
+_TICKS = categories.YES | {"x", "✓", "✔", "checked"}
+_LEAST_UNTICKED = 0.05  # of the rows; fewer empty cells are gaps in a constant
 
 
 def _both_ways(good: str, bad: str, *middle: str) -> list[str]:
@@ -43,7 +45,7 @@ _SCALES = [
     ["never|no", "almost never|very rarely", "rarely|seldom", "occasionally", "sometimes",
      "often|frequently|usually", "very often|almost always|most of the time", "always"],
     ["not at all|none", "slightly|a little|mild", "somewhat|moderately|moderate", "quite a bit",
-     "very|very much|a lot|severe", "extremely"],
+     "very|very much|a lot|severe", "extremely|very severe|extreme"],
     ["xxs", "xs", "s", "m", "l", "xl", "xxl"],
     ["bronze", "silver", "gold", "platinum", "diamond"],
     ["beginner|novice", "intermediate", "advanced", "expert"],
@@ -62,7 +64,7 @@ def find_order(table: Table, column: Column) -> Recoding:
     texts = table.as_text(column)
     if texts.head(1000).n_unique() > 3 * MAX_LEVELS:  # without hashing a column of names
         return Recoding()
-    names = category_names(texts)
+    names = categories.opinions(category_names(texts))
     if not 3 <= len(names) <= MAX_LEVELS:
         return Recoding()
     keys = [re.sub("[_ ]+", " ", wording.folded(name)) for name in names]
@@ -75,6 +77,17 @@ def find_order(table: Table, column: Column) -> Recoding:
         if None not in found and len(set(found)) == len(found):
             return _evenly(names, keys, dict(zip(keys, found, strict=True)))
     return Recoding()
+
+
+def find_ticks(table: Table, column: Column) -> Recoding:
+    """Of a box that is ticked or left empty."""
+    if column.slot is not None and np.nanmax(table.values(column)[:1000], initial=1) != 1:
+        return Recoding()
+    texts = table.as_text(column)
+    is_box = texts.null_count() > _LEAST_UNTICKED * len(texts) and texts.head(1000).n_unique() < 6
+    names = categories.distinct(texts) if is_box else []
+    is_tick = len(names) == 1 and categories.key_of(names[0]) in _TICKS
+    return Recoding(words={names[0]: 1, "": 0}) if is_tick else Recoding()
 
 
 def _evenly(names: list[str], keys: list[str], places: dict[str, Any]) -> Recoding:

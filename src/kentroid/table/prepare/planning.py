@@ -35,8 +35,8 @@ def make_plan(table: Table, wishes: Wishes) -> Plan:
     roles = kinds.find_roles(table, survey)
     for position, recoding in recodings.items():
         if recoding.words and roles[table.columns[position].name] != kinds.GAPS:
-            is_worded = recoding.is_worded
-            roles[table.columns[position].name] = kinds.ORDERED if is_worded else kinds.MEASUREMENT
+            role = kinds.FLAG if recoding.is_tick_box else kinds.MEASUREMENT
+            roles[table.columns[position].name] = kinds.ORDERED if recoding.is_worded else role
 
     outcomes = named_columns(table, wishes.outcome, "--outcome")
     label = None if wishes.label is None else table.column(wishes.label, "--label")
@@ -53,6 +53,8 @@ def make_plan(table: Table, wishes: Wishes) -> Plan:
     if not chosen:
         reasons = decisions + left_out(table, roles)
         raise ValueError(" ".join(["No column is left to cluster on.", *reasons]))
+    if wishes.metric == "cosine" and len(chosen) == 1 and chosen[0].slot is not None:
+        raise ValueError("--metric cosine compares directions, which takes two columns or more.")
     measured = [c for c in chosen if c.slot is not None and not _is_code(c, roles, recodings)]
     for column in measured:
         _require_values(table, column, survey, row_weights)

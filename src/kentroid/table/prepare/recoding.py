@@ -22,6 +22,11 @@ class Recoding:
     def __bool__(self) -> bool:
         return bool(self.sentinels or self.words or self.date_format)
 
+    @property
+    def is_tick_box(self) -> bool:
+        """Whether an empty cell is an answer."""
+        return "" in self.words
+
     def shown(self, value: float) -> float | str:
         """A mean as the column is written: the nearest word, or a date."""
         if not np.isfinite(value):
@@ -95,7 +100,7 @@ def _recoded(
         if recoding.date_format:
             values = dates.days_of(texts, recoding.date_format)
         else:
-            codes = codes_of(texts, list(recoding.words))
+            codes = codes_of(texts.fill_null(""), list(recoding.words))
             others = np.nan if recoding.is_worded else values
             values = np.where(codes < 0, others, np.array(list(recoding.words.values()))[codes])
         is_missing = texts.fill_null("").str.to_lowercase().is_in(list(MISSING)).to_numpy()

@@ -53,8 +53,10 @@ class Distribution:
         if self.values[0] < 0 or np.count_nonzero(np.diff(self.values)) < _LEAST_AMOUNTS:
             return 0
         marks = self.quantiles(0.1, 0.25, 0.5, 0.75, 0.9)
-        if not marks[2] > 0:
-            return 0
+        if not marks[2] > 0:  # mostly zeros, as of what few buy: the amounts that are there decide
+            at = np.searchsorted(self.values, 0, "right")
+            weights = None if self.weights is None else self.weights[at:]
+            return 10 * Distribution(self.values[at:], weights).knee()
         knee = float(marks[2]) / 100
         (outer, inner), (logged, _) = _skews(marks), _skews(logarithm(marks, knee))
         is_spread = marks[4] > 6 * marks[0]

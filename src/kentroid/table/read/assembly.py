@@ -64,6 +64,7 @@ class Assembler:
 
     def __init__(self, source: Source, options: Reading) -> None:
         self._source, self._budget, self._missing = source, options.budget, options.missing_texts
+        self._known_texts = set(map(wording.folded, options.known_texts))
         self._marks = Marks(options.decimal, options.known_decimal, source.separator)
         self._margins, self._n_empty, self._growing = Margins(), 0, list[_Growing]()
         self._begin()
@@ -106,10 +107,11 @@ class Assembler:
         if not self._growing:
             names = _names(self._source, block.cells.width)
             spellings = _spellings(block.cells, known, names, self._marks)
-            self._growing = [
-                _Growing(name, None if at in self._source.categorical else spellings[at])
-                for at, name in enumerate(names)
-            ]
+            for at, name in enumerate(names):
+                is_text = (
+                    at in self._source.categorical or wording.folded(name) in self._known_texts
+                )
+                self._growing.append(_Growing(name, None if is_text else spellings[at]))
         columns, stop = block.cells.get_columns(), start + len(block.rows)
         for at, column in enumerate(self._growing):
             column.settle(columns[at], known.get(at), self._marks)

@@ -81,7 +81,16 @@ def _header_rows(head: list[list[str]], at: int) -> list[int]:
         names = [name for name, used in zip(names, is_set(rows[-1] + 1), strict=False) if used]
         return "" in names[1:] or len(set(names)) < len(names)
 
-    rows = [at]
+    def repeats_a_heading(row: int) -> bool:
+        """As pandas writes one, over each of its names, where numbers follow those."""
+        if row < 0 or row + 2 >= len(head) or not is_set(row + 1)[1:].all():
+            return False
+        is_repeated = any(a == b and a.strip() for a, b in pairwise(head[row]))
+        return is_repeated and _kinds(head[row : row + 3])[0].any(axis=1).tolist() == [0, 0, 1]
+
+    rows = [at, at + 1] if repeats_a_heading(at) else [at]
+    if repeats_a_heading(at - 1):
+        rows.insert(0, at - 1)
     while len(rows) < _MAX_TIERS and rows[-1] + 2 < len(head):
         below = head[rows[-1] + 1]
         is_new = is_set(rows[-1] + 1) & ~is_set(rows[-1])
@@ -97,7 +106,8 @@ def _header_rows(head: list[list[str]], at: int) -> list[int]:
     while len(rows) < _MAX_TIERS:
         above, own = is_set(rows[0] - 1), is_set(rows[0])
         # A title starts in the first column, over a name. A heading spans two names or more.
-        spans = (above[:-1] & ~above[1:] & own[:-1] & own[1:])[1:].any()
+        named = is_set(rows[-1])
+        spans = (above[:-1] & ~above[1:] & named[:-1] & named[1:])[1:].any()
         is_needed = is_incomplete() or bool((above & ~own).any())
         if not spans or not (is_needed or ((above.sum() > 1 or rows[1:]) and not above[0])):
             break

@@ -30,6 +30,7 @@ class Reading:
     budget: int | None = None  # bytes, past which a file is read in parts
     # What a model knows of its own table, for where a new one leaves doubt.
     known_names: tuple[str, ...] = ()
+    known_texts: tuple[str, ...] = ()  # columns with a category such as "None"
     known_decimal: str | None = None
 
     @property
