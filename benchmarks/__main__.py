@@ -62,6 +62,14 @@ def _run_case(suite: Suite, case: cases.Case, args: argparse.Namespace) -> dict[
     return results
 
 
+def _peer_seconds(suite: Suite, results: dict[str, Measurement], cost: float) -> list[float]:
+    return [
+        each.seconds
+        for name, each in results.items()
+        if not name.startswith("kentroid") and each.cost <= cost * (1 + suite.tolerance)
+    ]
+
+
 def _run_suite(suite: Suite, chosen: list[cases.Case], args: argparse.Namespace) -> Results:
     print(f"\n## {suite.title}, {args.threads} threads\n")
     print("| Case | Contender | Seconds | Time / ours | Cost / ours | Peak MB |")
@@ -70,8 +78,7 @@ def _run_suite(suite: Suite, chosen: list[cases.Case], args: argparse.Namespace)
     by_case = {}
     for case in suite.own_cases(args.folder) if suite.own_cases else chosen:
         results = by_case[f"{case.name}, k={case.k}"] = _run_case(suite, case, args)
-        peers = [each.seconds for name, each in results.items() if not name.startswith("kentroid")]
-        if peers and ours in results:
+        if ours in results and (peers := _peer_seconds(suite, results, results[ours].cost)):
             leads.append(min(peers) / results[ours].seconds)
     if leads:
         print(

@@ -26,6 +26,7 @@ class Job:
 Timed = Callable[[], np.ndarray]
 Contender = Callable[[Job], Timed]
 
+QUANTIZERS = "sq8", "lvq4", "rabitq"  # SuperKMeans's, whose labels are approximate
 KENTROID, SKLEARN, INTELEX = "kentroid", "sklearn.cluster", "sklearnex.cluster"
 
 
@@ -57,7 +58,7 @@ def faiss_all_rows(name: str, job: Job) -> Timed:
     return train
 
 
-def superkmeans_all_rows(job: Job) -> Timed:
+def superkmeans_all_rows(job: Job, quantizer: str = "f32") -> Timed:
     from superkmeans import SuperKMeans
 
     X = job.X.astype(np.float32, copy=False)
@@ -65,6 +66,8 @@ def superkmeans_all_rows(job: Job) -> Timed:
         job.k,
         X.shape[1],
         hierarchical=False,
+        quantizer=quantizer,
+        full_precision_final_centroids=quantizer != "f32",
         iters=job.iterations,
         sampling_fraction=1.0,
         max_points_per_cluster=len(X),
@@ -144,4 +147,5 @@ LLOYD: dict[str, Contender] = {
     "faiss": partial(faiss_all_rows, "Kmeans"),
     "faiss SuperKmeans": partial(faiss_all_rows, "SuperKmeans"),
     "superkmeans": superkmeans_all_rows,
+    **{f"superkmeans {q}": partial(superkmeans_all_rows, quantizer=q) for q in QUANTIZERS},
 }
