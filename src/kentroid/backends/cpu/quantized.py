@@ -5,7 +5,7 @@ import numpy as np
 from kentroid._utils import threads
 
 from .kernels import quantizing
-from .kernels.quantizing import FLOATS, PANEL, SHORTS
+from .kernels.quantizing import FLOATS, PANEL, SHORTS, TILE_ROWS
 from .rows import Rows, aligned, round_up
 
 
@@ -38,8 +38,13 @@ def empty_batch(n_rows: int, slots: int, d: int) -> quantizing.Batch:
     return quantizing.Batch(
         single=aligned(1, np.intp),
         values=aligned((1, round_up(d, FLOATS)), np.float32),
-        shorts=aligned((n_rows, round_up(d, SHORTS)), np.int16),
-        norms=aligned(n_rows, np.float32),
-        steps=aligned(n_rows, np.float32),
-        dots=aligned((n_rows, slots + 16), np.int32),  # the gap spreads rows over the cache's sets
+        rounded=room_for_rounded(n_rows, d),
+        places=np.arange(n_rows),
+        # The gap spreads the rows over the cache's sets.
+        dots=aligned((min(n_rows, TILE_ROWS), slots + 16), np.int32),
     )
+
+
+def room_for_rounded(n_rows: int, d: int) -> quantizing.Rounded:
+    shorts = aligned((n_rows, round_up(d, SHORTS)), np.int16)
+    return quantizing.Rounded(shorts, aligned(n_rows, np.float32), aligned(n_rows, np.float32))

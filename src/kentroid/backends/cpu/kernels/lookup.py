@@ -16,21 +16,17 @@ from .quantizing import (
     Centers,
     blur_of,
     lower_bounds,
+    multiply_rows,
     rounded_squares,
-    take_in,
-    tile_dots,
     upper_bound,
 )
 from .reading import Source, prefetch_rows, read_rows, read_transposed
-from .screening import ALL_LANES, MAX_COLUMNS, TILE, at_least, at_most, rank, slack_of
+from .screening import ALL_LANES, MAX_COLUMNS, TILE, at_least, at_most, rank, slack_of, two_lowest
 from .simd import (
     LANES,
     bits,
-    first_bit,
     fma,
-    lane,
     load,
-    lowest,
     minimum,
     on_stack,
     select,
@@ -43,7 +39,6 @@ _TILE_VALUES = TILE * MAX_COLUMNS
 _ZERO = np.float32(0)
 _INFINITY = np.float32(np.inf)
 _ROW = np.arange(TILE)
-_SLOT = np.arange(PANEL, dtype=np.uint32)
 
 
 @kernel
@@ -114,17 +109,16 @@ def label_narrow(
 @helper
 def _two_nearest(centers: Centers, batch: Batch, at: int) -> tuple[int, float, float]:
     """The nearest rounded centre, and the two lowest rounded distances."""
+    norm, step = batch.rounded.norms[at], batch.rounded.steps[at]
     best = second = splat(_INFINITY, PANEL)
     winner = splat(np.uint32(0), PANEL)
     for first in walk(0, len(centers.label_of), PANEL):
         norms, steps = load(centers.norms, first, PANEL), load(centers.steps, first, PANEL)
         dots = load(batch.dots, (at, first), PANEL)
-        squares = rounded_squares(dots, norms, steps, batch.norms[at], batch.steps[at])
+        squares = rounded_squares(dots, norms, steps, norm, step)
         best, second, winner = rank(squares, first, best, second, winner)
-    least = lowest(best)
-    which = first_bit(bits(best == least))
-    runner_up = lowest(select(load(_SLOT, 0, PANEL) == which, second, best))
-    return lane(winner, which) + which, sqrt(least), sqrt(runner_up)
+    slot, least, runner_up = two_lowest(best, second, winner)
+    return slot, sqrt(least), sqrt(runner_up)
 
 
 @helper
@@ -132,11 +126,11 @@ def _decide(
     centers: Centers, batch: Batch, at: int, values: np.ndarray, upper: float, blur: float
 ) -> Candidate:
     """By differences, among the centres that may lie within `upper` of the row in `values`."""
-    k, nearest = len(centers.exact), NO_CENTER
+    k, nearest, rounded = len(centers.exact), NO_CENTER, batch.rounded
     for first in walk(0, k, LANES):
         norms, steps = load(centers.norms, first, LANES), load(centers.steps, first, LANES)
         dots = load(batch.dots, (at, first), LANES)
-        lower = lower_bounds(dots, norms, steps, batch.norms[at], batch.steps[at], blur)
+        lower = lower_bounds(dots, norms, steps, rounded.norms[at], rounded.steps[at], blur)
         for offset in set_bits(bits(lower > upper) ^ (2**LANES - 1)):
             if first + offset < k:
                 nearest = nearer(nearest, candidate(values, 0, centers.exact, first + offset))
@@ -158,14 +152,12 @@ def label_wide(
     batch, values = scratch
     blur, finite = blur_of(source.n_columns), True
     for start, stop in spans(tickets, source.n_rows, task_rows):
-        for first in walk(start, stop, len(batch.norms)):
-            count = minimum(stop - first, len(batch.norms))
-            for at in walk(0, count, 1):
-                take_in(source, batch, first + at, at)
-            tile_dots(batch.shorts, count, centers.panels, len(centers.panels), batch.dots)
+        for first in walk(start, stop, len(batch.places)):
+            count = minimum(stop - first, len(batch.places))
+            multiply_rows(source, batch, first, count, centers)
             for at in walk(0, count, 1):
                 label, best, second = _two_nearest(centers, batch, at)
-                norm, step = batch.norms[at], batch.steps[at]
+                norm, step = batch.rounded.norms[at], batch.rounded.steps[at]
                 lower = best - (centers.steps[label] + step) * blur
                 upper = upper_bound(lower, centers, label, norm, step, blur)
                 if not second - (np.float32(largest_step) + step) * blur > upper:

@@ -12,14 +12,13 @@ import numpy as np
 from .compiler import helper, kernel
 from .loops import spans, walk
 from .quantizing import (
-    PANEL,
     TILE_ROWS,
     Batch,
     Centers,
     four_dots,
+    multiply_rows,
     rounded_squares,
     take_in,
-    tile_dots,
 )
 from .reading import Source
 from .simd import (
@@ -53,7 +52,9 @@ def _best_of_classes(centers: Centers, batch: Batch, at: int) -> Any:
     for first in walk(0, len(centers.label_of), CLASSES):
         norms, steps = load(centers.norms, first, CLASSES), load(centers.steps, first, CLASSES)
         dots = load(batch.dots, (at, first), CLASSES)
-        squares = rounded_squares(dots, norms, steps, batch.norms[at], batch.steps[at])
+        squares = rounded_squares(
+            dots, norms, steps, batch.rounded.norms[at], batch.rounded.steps[at]
+        )
         keys = (reinterpret(squares, np.int32) & -2048) + first // CLASSES
         best, second = minimum(keys, best), minimum(maximum(keys, best), second)
     return best, second
@@ -66,10 +67,7 @@ def shortlist(
     """List about the nearest `LISTED` centres of each row, the nearest first."""
     k = len(centers.exact)
     for start, stop in spans(tickets, source.n_rows, TILE_ROWS):
-        for row in walk(start, stop, 1):
-            take_in(source, batch, row, row - start)
-        n_panels = (k + PANEL - 1) // PANEL
-        tile_dots(batch.shorts, stop - start, centers.panels, n_panels, batch.dots)
+        multiply_rows(source, batch, start, stop - start, centers)
         for row in walk(start, stop, 1):
             best, second = _best_of_classes(centers, batch, row - start)
             for rank in walk(0, LISTED, 1):
@@ -98,6 +96,7 @@ def reconsider(
 
     `push` multiplies what a row gains by taking its pull off its own mean.
     """
+    rounded = batch.rounded
     n_tasks = (source.n_rows + _TASK_ROWS - 1) // _TASK_ROWS
     for task, _ in spans(tickets, (n_tasks - part + n_parts - 1) // n_parts, 1):
         start = (task * n_parts + part) * _TASK_ROWS
@@ -109,13 +108,13 @@ def reconsider(
             if not bits(listed == home):
                 lists[row, LISTED - 1] = home
                 listed = load(lists, (row, 0), LISTED)
-            take_in(source, batch, row, 0)
+            take_in(source, batch, row, row + 1, rounded, 0)
             for first in walk(0, LISTED, 4):
-                dots = four_dots(batch.shorts, 0, centers.shorts, lists[row], first)
+                dots = four_dots(rounded.shorts, 0, centers.shorts, lists[row], first)
                 store(batch.dots, (0, first), dots)
             norms, steps = gather(centers.norms, listed), gather(centers.steps, listed)
             dots = load(batch.dots, (0, 0), LISTED)
-            squares = rounded_squares(dots, norms, steps, batch.norms[0], batch.steps[0])
+            squares = rounded_squares(dots, norms, steps, rounded.norms[0], rounded.steps[0])
             others = gather(masses, listed)
             leaving = np.float32(1) + np.float32(push) * weight / (masses[home] - weight)
             costs = squares * select(listed == home, leaving, divide(others, others + weight))

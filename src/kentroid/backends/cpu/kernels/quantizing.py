@@ -58,15 +58,22 @@ class Centers(NamedTuple):
     drift: np.ndarray  # float32 [slots]: the length of the last move, rounded up
 
 
+class Rounded(NamedTuple):
+    """Rows, in the same form as the centres."""
+
+    shorts: np.ndarray  # int16 [rows, d padded]
+    norms: np.ndarray  # float32 [rows]
+    steps: np.ndarray  # float32 [rows]
+
+
 class Batch(NamedTuple):
     """One thread's rounded rows, and their products with the centres."""
 
     single: np.ndarray  # intp [1]
     values: np.ndarray  # float32 [1, d padded]
-    shorts: np.ndarray  # int16 [TILE_ROWS, d padded]
-    norms: np.ndarray  # float32 [TILE_ROWS]
-    steps: np.ndarray  # float32 [TILE_ROWS]
-    dots: np.ndarray  # int32 [TILE_ROWS, slots]
+    rounded: Rounded
+    places: np.ndarray  # intp [rows]: 0, 1, 2, ...
+    dots: np.ndarray  # int32 [up to TILE_ROWS, slots]
 
 
 @helper
@@ -94,12 +101,12 @@ def quantize(values: np.ndarray, shorts: np.ndarray, at: int) -> tuple[Any, Any]
 
 
 @helper
-def take_in(source: Source, batch: Batch, row: int, at: int) -> None:
-    """Read a row, and round it into place `at` of the batch."""
+def take_in(source: Source, batch: Batch, row: int, next_row: int, out: Rounded, at: int) -> None:
+    """Read a row and round it into place `at`, while the next one is fetched."""
     batch.single[0] = row
     read_rows(source, batch.single, 1, batch.values)
-    prefetch_row(source, minimum(row + 1, source.n_rows - 1))
-    batch.norms[at], batch.steps[at] = quantize(batch.values, batch.shorts, at)
+    prefetch_row(source, minimum(next_row, source.n_rows - 1))
+    out.norms[at], out.steps[at] = quantize(batch.values, out.shorts, at)
 
 
 @helper
@@ -158,29 +165,32 @@ def four_dots(
 
 
 @helper
-def _repeat_pair(shorts: np.ndarray, at: int, pair: int) -> Any:
-    word = lane(reinterpret(load(shorts, (at, 2 * pair), 2), np.int32), 0)
+def _repeat_pair(row: np.ndarray, pair: int) -> Any:
+    word = lane(reinterpret(load(row, 2 * pair, 2), np.int32), 0)
     return reinterpret(splat(word, LANES), np.int16)
 
 
 @helper
 def tile_dots(
-    shorts: np.ndarray, count: int, panels: np.ndarray, n_panels: int, dots: np.ndarray
+    shorts: np.ndarray, places: np.ndarray, panels: np.ndarray, n_panels: int, dots: np.ndarray
 ) -> None:
-    """Between the first `count` rows and whole panels, four rows by one panel at a time."""
+    """Between the rows at these places and whole panels, four rows by one panel at a time."""
+    last = len(places) - 1
     for panel in range(n_panels):
-        for at in walk(0, count, 4):
+        for at in walk(0, len(places), 4):
+            p, q = shorts[places[at]], shorts[places[minimum(at + 1, last)]]
+            r, s = shorts[places[minimum(at + 2, last)]], shorts[places[minimum(at + 3, last)]]
             a = b = c = d = e = f = g = h = splat(np.int32(0), LANES)
             for pair in range(panels.shape[1]):
                 left = reinterpret(load(panels, (panel, pair, 0), LANES), np.int16)
                 right = reinterpret(load(panels, (panel, pair, LANES), LANES), np.int16)
-                row = _repeat_pair(shorts, at, pair)
+                row = _repeat_pair(p, pair)
                 a, b = a + pair_products(row, left), b + pair_products(row, right)
-                row = _repeat_pair(shorts, at + 1, pair)
+                row = _repeat_pair(q, pair)
                 c, d = c + pair_products(row, left), d + pair_products(row, right)
-                row = _repeat_pair(shorts, at + 2, pair)
+                row = _repeat_pair(r, pair)
                 e, f = e + pair_products(row, left), f + pair_products(row, right)
-                row = _repeat_pair(shorts, at + 3, pair)
+                row = _repeat_pair(s, pair)
                 g, h = g + pair_products(row, left), h + pair_products(row, right)
             first = panel * PANEL
             store(dots, (at, first), a)
@@ -191,6 +201,15 @@ def tile_dots(
             store(dots, (at + 2, first + LANES), f)
             store(dots, (at + 3, first), g)
             store(dots, (at + 3, first + LANES), h)
+
+
+@helper
+def multiply_rows(source: Source, batch: Batch, first: int, count: int, centers: Centers) -> None:
+    """Fill the batch with consecutive rows, and their products with all centres."""
+    for at in walk(0, count, 1):
+        take_in(source, batch, first + at, first + at + 1, batch.rounded, at)
+    places = batch.places[:count]
+    tile_dots(batch.rounded.shorts, places, centers.panels, len(centers.panels), batch.dots)
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .compiler import helper
-from .simd import LANES, fma, maximum, minimum, select, sqrt
+from .simd import LANES, bits, first_bit, fma, lane, load, lowest, maximum, minimum, select, sqrt
 
 TILE = 2 * LANES  # rows that lie across the lanes
 ALL_LANES = 2**TILE - 1
@@ -19,6 +19,9 @@ BY_NORM = np.float32(2.0**-21)
 UNDERFLOW = np.float32(1e-18)
 UP = np.float32(1 + _RELATIVE)
 DOWN = np.float32(1 - _RELATIVE)
+_LANE = np.arange(TILE, dtype=np.uint32)
+
+type TwoLowest = tuple[int, float, float]  # the position of the lowest value, it, and the next
 
 
 @helper
@@ -45,3 +48,12 @@ def rank(squares: Any, center: Any, best: Any, second: Any, winner: Any) -> tupl
         minimum(maximum(best, squares), second),
         select(squares < best, center, winner),
     )
+
+
+@helper
+def two_lowest(best: Any, second: Any, firsts: Any) -> TwoLowest:
+    """Across the lanes that `rank` has filled, each time given the position of lane 0."""
+    least = lowest(best)
+    which = first_bit(bits(best == least))
+    others = select(load(_LANE, 0, best) == which, second, best)
+    return np.intp(lane(firsts, which)) + which, least, lowest(others)

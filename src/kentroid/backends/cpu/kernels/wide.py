@@ -5,6 +5,9 @@ travel, so that the scan only reads. Where memory is short, a group of centres s
 (Ding et al. 2015): group g holds slots g, g + groups, g + 2 groups, and so on. The centres that
 survive the scan are measured one by one. A row with many survivors goes through the tile, which
 renews all its bounds.
+
+Each step is done for all rows of a task before the next begins. One row's steps depend on each
+other, and the processor can overlap only those of different rows.
 """
 
 from typing import Any, NamedTuple
@@ -13,31 +16,31 @@ import numpy as np
 
 from .compiler import helper, kernel
 from .exact import NO_CENTER, candidate, nearer
-from .loops import claim, walk
+from .loops import spans, walk
 from .quantizing import (
     PANEL,
     TILE_ROWS,
+    Batch,
     Centers,
+    Rounded,
     blur_of,
     four_dots,
     lower_bounds,
     one_dot,
-    quantize,
+    take_in,
     tile_dots,
     upper_bound,
 )
-from .reading import Source, prefetch_row, read_rows
+from .reading import Source, read_rows
+from .screening import TwoLowest, rank, two_lowest
 from .simd import (
     LANES,
     append_set_bits,
     bits,
     convert,
-    count_bits,
-    first_bit,
     gather,
     lane,
     load,
-    lowest,
     maximum,
     minimum,
     saturating_add,
@@ -49,7 +52,7 @@ from .simd import (
 )
 
 SCAN = 32  # bounds compared at once: one cache line
-TASK_ROWS = 128  # enough to fill several tiles
+TASK_ROWS = 64  # their bounds and values stay in the second-level cache
 TICKS = np.float32(8192)  # to a unit of distance; the working space has a radius of about 1
 
 _MAX_TICKS = np.float32(65535)  # what 16 bits hold
@@ -57,7 +60,7 @@ _UP = np.float32(1 + 2.0**-22)  # these two round a float32 outwards
 _DOWN = np.float32(1 - 2.0**-22)
 _ZERO = np.float32(0)
 _INFINITY = np.float32(np.inf)
-_LANE = np.arange(LANES, dtype=np.int32)
+_LANE = np.arange(4, dtype=np.int32)
 
 
 class Bounds(NamedTuple):
@@ -69,24 +72,30 @@ class Bounds(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    pending: np.ndarray  # intp [TASK_ROWS]: rows that the scan could not clear
-    single: np.ndarray  # intp [1]: the current row
-    values: np.ndarray  # float32 [1, d padded]
+    """For one task. Rows are known by their offset from its first."""
+
+    batch: Batch
     row: np.ndarray  # float64 [1, d]
-    waiting: np.ndarray  # intp [TILE_ROWS]: rows waiting for the tile
-    shorts: np.ndarray  # int16 [TILE_ROWS, d padded]
-    norms: np.ndarray  # float32 [TILE_ROWS]
-    steps: np.ndarray  # float32 [TILE_ROWS]
-    dots: np.ndarray  # int32 [TILE_ROWS, slots]
-    masks: np.ndarray  # uint32 [groups / SCAN]: the groups that survived
-    slots: np.ndarray  # uint32 [slots padded]: the candidates
-    lower: np.ndarray  # float32 [slots padded]: their lower bounds
+    pending: np.ndarray  # intp [TASK_ROWS]: rows that the scan could not clear
+    waiting: np.ndarray  # intp [TASK_ROWS]: those of them that go through the tile
+    lines: np.ndarray  # uint32 [TASK_ROWS, groups / SCAN]: where each row has survivors
+    n_lines: np.ndarray  # intp [TASK_ROWS]
+    starts: np.ndarray  # intp [TASK_ROWS]: where each row's candidates begin in the next two
+    n_groups: np.ndarray  # intp [TASK_ROWS]: from how many groups they are
+    slots: np.ndarray  # uint32: the candidates, padded to fours
+    lower: np.ndarray  # float32: their lower bounds
     all_slots: np.ndarray  # uint32 [slots]: 0, 1, 2, ...
 
 
 @helper
 def _ticks_above(distance: float) -> np.uint16:
     return np.uint16(np.int32(minimum(distance * TICKS + np.float32(1), _MAX_TICKS)))
+
+
+@helper
+def _in_ticks(lower: Any, travel: Any) -> Any:
+    ticks = minimum(maximum(lower * TICKS + travel - np.float32(0.125), _ZERO), _MAX_TICKS)
+    return convert(convert(ticks, np.int32), np.uint16)
 
 
 @helper
@@ -97,57 +106,147 @@ def _survivors(bounds: Bounds, row: int, first: int, upper_ticks: np.uint16) -> 
 
 
 @helper
-def _list_pending(centers: Centers, bounds: Bounds, start: int, stop: int, out: np.ndarray) -> int:
-    count = 0
-    for row in walk(start, stop, 1):
+def _scan(centers: Centers, bounds: Bounds, scratch: Scratch, start: int, count: int) -> int:
+    """List the rows that have survivors, and the lines of bounds in which those are."""
+    for at in walk(0, count, 1):
+        row = start + at
         upper = (bounds.upper[row] + centers.drift[centers.slot_of[bounds.labels[row]]]) * _UP
         bounds.upper[row] = upper
-        ticks, found = _ticks_above(upper), 0
+        ticks, n_lines = _ticks_above(upper), np.uintp(0)
         for first in walk(0, bounds.lower.shape[1], SCAN):
-            found |= _survivors(bounds, row, first, ticks)
-        out[row - start] = found
-    for row in walk(start, stop, 1):
-        found = out[row - start]
-        out[count] = row
-        count += found != 0
-    return count
+            scratch.lines[at, n_lines] = first
+            n_lines += np.uintp(_survivors(bounds, row, first, ticks) != 0)
+        scratch.n_lines[at] = n_lines
+    n_pending = np.uintp(0)
+    for at in walk(0, count, 1):
+        scratch.pending[n_pending] = at
+        n_pending += np.uintp(scratch.n_lines[at] != 0)
+    return np.intp(n_pending)
 
 
 @helper
-def _list_candidates(
-    centers: Centers, bounds: Bounds, scratch: Scratch, row: int, upper: float, limit: int
-) -> int:
-    """List the slots of the row's own group and of the survivors, one member after another.
-
-    Gives the number of groups, and lists nothing if there are more than the limit.
-    """
-    n_groups, slots = bounds.lower.shape[1], scratch.slots
-    bounds.lower[row, centers.slot_of[bounds.labels[row]] % np.uint32(n_groups)] = 0
-    ticks, count = _ticks_above(upper), 0
-    for word in range(len(scratch.masks)):
-        mask = _survivors(bounds, row, word * SCAN, ticks)
-        scratch.masks[word] = mask
-        count += count_bits(mask)
-    if count > limit:
-        return count
-
-    end = 0
-    for word in range(len(scratch.masks)):
-        end = append_set_bits(slots, end, scratch.masks[word], word * SCAN)
-    for offset in walk(n_groups, len(centers.label_of), n_groups):
-        for at in walk(0, count, LANES):
-            store(slots, end + at, load(slots, at, LANES) + offset)
-        end += count
-    store(slots, end, splat(np.uint32(len(centers.label_of)), LANES))
-    return count
+def _upper_to_own(centers: Centers, rounded: Rounded, at: int, own: int, blur: float) -> float:
+    norm, step = rounded.norms[at], rounded.steps[at]
+    dot = splat(one_dot(rounded.shorts, at, centers.shorts, own), 1)
+    lower = lower_bounds(dot, centers.norms[own], centers.steps[own], norm, step, blur)
+    return upper_bound(lane(lower, 0), centers, own, norm, step, blur)
 
 
 @helper
-def _smallest(values: np.ndarray, count: int) -> float:
-    least = splat(_INFINITY, LANES)
+def _list_groups(bounds: Bounds, scratch: Scratch, row: int, at: int, end: int) -> int:
+    """Append the groups that survive the row's upper bound to the slots, and give the new end."""
+    ticks = _ticks_above(bounds.upper[row])
+    for line in walk(0, scratch.n_lines[at], 1):
+        first = scratch.lines[at, line]
+        end = append_set_bits(scratch.slots, end, _survivors(bounds, row, first, ticks), first)
+    return end
+
+
+@helper
+def _add_members(slots: np.ndarray, n_listed: int, n_groups: int, n_slots: int) -> int:
+    """After the listed groups' first members come their second ones, and so on. Count them all."""
+    end = n_listed
+    for offset in walk(n_groups, n_slots, n_groups):
+        for at in walk(0, n_listed, 4):
+            store(slots, end + at, load(slots, at, 4) + offset)
+        end += n_listed
+    store(slots, end, splat(np.uint32(n_slots), 4))
+    return end
+
+
+@helper
+def _measure_listed(
+    centers: Centers,
+    rounded: Rounded,
+    at: int,
+    slots: np.ndarray,
+    count: int,
+    out: np.ndarray,
+    blur: float,
+) -> TwoLowest:
+    best = second = splat(_INFINITY, 4)
+    firsts = splat(np.uint32(0), 4)
+    for first in walk(0, count, 4):
+        dots, where = (
+            four_dots(rounded.shorts, at, centers.shorts, slots, first),
+            load(slots, first, 4),
+        )
+        norms, steps = gather(centers.norms, where), gather(centers.steps, where)
+        lower = lower_bounds(dots, norms, steps, rounded.norms[at], rounded.steps[at], blur)
+        store(out, first, lower)
+        best, second, firsts = rank(lower, first, best, second, firsts)
+    return two_lowest(best, second, firsts)
+
+
+@helper
+def _measure_all(
+    centers: Centers,
+    rounded: Rounded,
+    at: int,
+    dots: np.ndarray,
+    count: int,
+    out: np.ndarray,
+    blur: float,
+) -> TwoLowest:
+    best = second = splat(_INFINITY, LANES)
+    firsts = splat(np.uint32(0), LANES)
     for first in walk(0, count, LANES):
-        least = minimum(load(values, first, LANES), least)
-    return lowest(least)
+        norms, steps = load(centers.norms, first, LANES), load(centers.steps, first, LANES)
+        own = load(dots, first, LANES)
+        lower = lower_bounds(own, norms, steps, rounded.norms[at], rounded.steps[at], blur)
+        store(out, first, lower)
+        best, second, firsts = rank(lower, first, best, second, firsts)
+    return two_lowest(best, second, firsts)
+
+
+@helper
+def _settle_close_call(
+    source: Source,
+    centers: Centers,
+    scratch: Scratch,
+    row: int,
+    slots: np.ndarray,
+    lower: np.ndarray,
+    count: int,
+    upper: float,
+) -> tuple[int, float, bool]:
+    """By differences. Gives the winner, its upper bound, and whether its distance is finite."""
+    nearest, winner = NO_CENTER, 0
+    scratch.batch.single[0] = row
+    read_rows(source, scratch.batch.single, 1, scratch.row)
+    for at in walk(0, count, 1):
+        if lower[at] > upper or centers.label_of[slots[at]] == len(centers.exact):
+            continue
+        measured = candidate(scratch.row, 0, centers.exact, centers.label_of[slots[at]])
+        distance, nearest = np.float32(sqrt(measured[0])), nearer(nearest, measured)
+        lower[at] = distance * _DOWN
+        if nearest[1] == measured[1]:
+            winner, upper = at, minimum(upper, distance * _UP + np.float32(1e-37))
+    return winner, upper, nearest[0] < np.inf
+
+
+@helper
+def _renew_listed(
+    bounds: Bounds, row: int, slots: np.ndarray, lower: np.ndarray, n_listed: int, count: int
+) -> None:
+    for first in walk(0, n_listed, 4):
+        least = splat(_INFINITY, 4)
+        for member in walk(first, count, n_listed):
+            least = minimum(load(lower, member, 4), least)
+        # Lanes past the end repeat the first.
+        real, where = load(_LANE, 0, 4) < n_listed - first, load(slots, first, 4)
+        where, least = select(real, where, lane(where, 0)), select(real, least, lane(least, 0))
+        scatter(bounds.lower[row], where, _in_ticks(least, gather(bounds.travel, where)))
+
+
+@helper
+def _renew_all(bounds: Bounds, row: int, lower: np.ndarray, count: int) -> None:
+    n_groups = bounds.lower.shape[1]
+    for first in walk(0, n_groups, PANEL):
+        least = splat(_INFINITY, PANEL)
+        for member in walk(first, count, n_groups):
+            least = minimum(load(lower, member, PANEL), least)
+        store(bounds.lower, (row, first), _in_ticks(least, load(bounds.travel, first, PANEL)))
 
 
 @helper
@@ -156,94 +255,93 @@ def _decide(
     centers: Centers,
     bounds: Bounds,
     scratch: Scratch,
-    slots: np.ndarray,
-    count: int,
+    rounded: Rounded,
+    start: int,
     at: int,
+    slots: np.ndarray,
+    lower: np.ndarray,
+    count: int,
+    found: TwoLowest,
 ) -> bool:
-    """Label waiting row `at` from its candidates' lower bounds, and strike out the winner's.
+    """Label a row from its candidates' lower bounds, and strike out the winner's.
 
     False if the row has no finite distance.
     """
-    row, lower = scratch.waiting[at], scratch.lower
-    least, winner = _smallest(lower, count), 0
-    for first in walk(0, count, LANES):
-        mask = bits(load(lower, first, LANES) == least)
-        if mask:
-            winner = first + first_bit(mask)
-            break
-    blur = blur_of(source.n_columns)
-    upper = upper_bound(least, centers, slots[winner], scratch.norms[at], scratch.steps[at], blur)
-    label = centers.label_of[slots[winner]]
+    (winner, least, second), finite = found, True
+    norm, step, blur = rounded.norms[at], rounded.steps[at], blur_of(source.n_columns)
+    upper = upper_bound(least, centers, slots[winner], norm, step, blur)
+    if not second > upper:
+        winner, upper, finite = _settle_close_call(
+            source, centers, scratch, start + at, slots, lower, count, upper
+        )
     lower[winner] = _INFINITY
-    if _smallest(lower, count) > upper:
-        bounds.labels[row], bounds.upper[row] = label, upper
-        return True
-    lower[winner], nearest = least, NO_CENTER  # a close call
-    scratch.single[0] = row
-    read_rows(source, scratch.single, 1, scratch.row)
-    for at in range(count):
-        if lower[at] > upper or centers.label_of[slots[at]] == len(centers.exact):
-            continue
-        measured = candidate(scratch.row, 0, centers.exact, centers.label_of[slots[at]])
-        distance, nearest = np.float32(sqrt(measured[0])), nearer(nearest, measured)
-        lower[at] = distance * _DOWN
-        if nearest[1] == measured[1]:
-            winner, upper = at, minimum(upper, distance * _UP + np.float32(1e-37))
-    lower[winner] = _INFINITY
-    bounds.labels[row], bounds.upper[row] = nearest[1], upper
-    return nearest[0] < np.inf
+    bounds.labels[start + at], bounds.upper[start + at] = centers.label_of[slots[winner]], upper
+    return finite
 
 
 @helper
-def _in_ticks(lower: Any, travel: Any) -> Any:
-    ticks = minimum(maximum(lower * TICKS + travel - np.float32(0.125), _ZERO), _MAX_TICKS)
-    return convert(convert(ticks, np.int32), np.uint16)
+def _try_survivors(
+    source: Source,
+    centers: Centers,
+    bounds: Bounds,
+    scratch: Scratch,
+    rounded: Rounded,
+    start: int,
+    n_pending: int,
+    limit: int,
+) -> tuple[bool, int]:
+    """Label the pending rows that have up to `limit` surviving groups. The others wait.
+
+    Gives whether all distances were finite, and how many rows wait.
+    """
+    n_slots, n_groups = len(centers.label_of), bounds.lower.shape[1]
+    pending, blur, finite = scratch.pending, blur_of(source.n_columns), True
+    for index in walk(0, n_pending, 1):
+        at = np.uintp(pending[index])
+        row = np.uintp(start + pending[index])
+        upper = _upper_to_own(centers, rounded, at, centers.slot_of[bounds.labels[row]], blur)
+        bounds.upper[row] = minimum(upper, bounds.upper[row])  # so no other line has survivors
+
+    end = n_listed = n_waiting = 0
+    for index in walk(0, n_pending, 1):
+        at = pending[index]
+        row, listed = start + at, _list_groups(bounds, scratch, start + at, at, end) - end
+        if listed >= limit:
+            scratch.waiting[n_waiting] = at
+            n_waiting += 1
+        elif listed:
+            own = centers.slot_of[bounds.labels[row]] % np.uint32(n_groups)
+            if bounds.lower[row, own] > _threshold(bounds, row, own):
+                scratch.slots[end + listed] = own
+                listed += 1
+            pending[n_listed], scratch.starts[n_listed], scratch.n_groups[n_listed] = (
+                at,
+                end,
+                listed,
+            )
+            end += _add_members(scratch.slots[end:], listed, n_groups, n_slots) + 3
+            n_listed += 1
+
+    members = n_slots // n_groups
+    for index in walk(0, n_listed, 1):
+        at, first, count = pending[index], scratch.starts[index], scratch.n_groups[index] * members
+        slots, lower = scratch.slots[first:], scratch.lower[first:]
+        found = _measure_listed(centers, rounded, at, slots, count, lower, blur)
+        finite &= _decide(
+            source, centers, bounds, scratch, rounded, start, at, slots, lower, count, found
+        )
+    for index in walk(0, n_listed, 1):
+        first, listed = scratch.starts[index], scratch.n_groups[index]
+        slots, lower = scratch.slots[first:], scratch.lower[first:]
+        _renew_listed(bounds, start + pending[index], slots, lower, listed, listed * members)
+    return finite, n_waiting
 
 
 @helper
-def _measure_survivors(
-    centers: Centers, scratch: Scratch, count: int, at: int, blur: float
-) -> None:
-    for first in walk(0, count, 4):
-        dots = four_dots(scratch.shorts, at, centers.shorts, scratch.slots, first)
-        store(scratch.dots, (at, first), dots)
-    for first in walk(0, count, LANES):
-        slots = load(scratch.slots, first, LANES)
-        norms, steps = gather(centers.norms, slots), gather(centers.steps, slots)
-        dots = load(scratch.dots, (at, first), LANES)
-        lower = lower_bounds(dots, norms, steps, scratch.norms[at], scratch.steps[at], blur)
-        store(scratch.lower, first, lower)
-
-
-@helper
-def _renew_survivors(bounds: Bounds, scratch: Scratch, row: int, groups: int, count: int) -> None:
-    for first in walk(0, groups, LANES):
-        lower = splat(_INFINITY, LANES)
-        for member in walk(first, count, groups):
-            lower = minimum(load(scratch.lower, member, LANES), lower)
-        # Lanes past the end repeat the first.
-        real, where = load(_LANE, 0, LANES) < groups - first, load(scratch.slots, first, LANES)
-        where, lower = select(real, where, lane(where, 0)), select(real, lower, lane(lower, 0))
-        scatter(bounds.lower[row], where, _in_ticks(lower, gather(bounds.travel, where)))
-
-
-@helper
-def _measure_all(centers: Centers, scratch: Scratch, count: int, at: int, blur: float) -> None:
-    for first in walk(0, count, LANES):
-        norms, steps = load(centers.norms, first, LANES), load(centers.steps, first, LANES)
-        dots = load(scratch.dots, (at, first), LANES)
-        lower = lower_bounds(dots, norms, steps, scratch.norms[at], scratch.steps[at], blur)
-        store(scratch.lower, first, lower)
-
-
-@helper
-def _renew_all(bounds: Bounds, scratch: Scratch, row: int, count: int) -> None:
-    n_groups = bounds.lower.shape[1]
-    for first in walk(0, n_groups, PANEL):
-        lower = splat(_INFINITY, PANEL)
-        for member in walk(first, count, n_groups):
-            lower = minimum(load(scratch.lower, member, PANEL), lower)
-        store(bounds.lower, (row, first), _in_ticks(lower, load(bounds.travel, first, PANEL)))
+def _threshold(bounds: Bounds, row: int, group: int) -> np.uint16:
+    """What `_survivors` compares one group's bound with."""
+    travel = load(bounds.whole_travel, group, 1)
+    return lane(saturating_add(travel, _ticks_above(bounds.upper[row])), 0)
 
 
 @kernel
@@ -253,59 +351,62 @@ def assign(
     source: Source,
     centers: Centers,
     bounds: Bounds,
+    kept: Rounded,
     slots_in_use: int,
     survivor_limit: int,
     has_bounds: bool,
+    is_first: bool,
 ) -> bool:
-    """Bring the labels up to date. False if some row has no finite distance."""
-    blur = blur_of(source.n_columns)
-    members = len(centers.label_of) // bounds.lower.shape[1]
-    finite = more = True
-    n_waiting = n_pending = next_pending = 0
-    while more:
-        if next_pending == n_pending:
-            start = claim(tickets) * TASK_ROWS
-            stop = minimum(start + TASK_ROWS, source.n_rows)
-            more, next_pending = start < stop, 0
-            if has_bounds:
-                n_pending = _list_pending(centers, bounds, start, stop, scratch.pending)
-            else:
-                n_pending = maximum(stop - start, 0)
-                for at in range(n_pending):
-                    scratch.pending[at] = start + at
+    """Bring the labels up to date. False if some row has no finite distance.
 
-        while next_pending < n_pending and n_waiting < TILE_ROWS:
-            row, at = scratch.pending[next_pending], n_waiting
-            next_pending += 1
-            scratch.waiting[at] = scratch.single[0] = row
-            read_rows(source, scratch.single, 1, scratch.values)
-            if next_pending < n_pending:
-                prefetch_row(source, scratch.pending[next_pending])
-            norm, step = quantize(scratch.values, scratch.shorts, at)
-            scratch.norms[at], scratch.steps[at] = norm, step
-            if has_bounds and survivor_limit:
-                own = centers.slot_of[bounds.labels[row]]
-                dot = splat(one_dot(scratch.shorts, at, centers.shorts, own), 1)
-                lower = lower_bounds(dot, centers.norms[own], centers.steps[own], norm, step, blur)
-                upper = upper_bound(lane(lower, 0), centers, own, norm, step, blur)
-                groups = _list_candidates(centers, bounds, scratch, row, upper, survivor_limit)
-                if groups <= survivor_limit:
-                    count = groups * members
-                    _measure_survivors(centers, scratch, count, at, blur)
-                    finite &= _decide(source, centers, bounds, scratch, scratch.slots, count, at)
-                    _renew_survivors(bounds, scratch, row, groups, count)
-                    continue
-            n_waiting += 1
+    `kept` is empty, or has room for every row, which the first pass fills.
+    """
+    batch, blur, finite = scratch.batch, blur_of(source.n_columns), True
+    for start, stop in spans(tickets, source.n_rows, TASK_ROWS):
+        n_pending = stop - start
+        if has_bounds:
+            n_pending = _scan(centers, bounds, scratch, start, n_pending)
+        else:
+            for at in walk(0, n_pending, 1):
+                scratch.pending[at] = at
 
-        if n_waiting == TILE_ROWS or not more:
-            tile_dots(
-                scratch.shorts, n_waiting, centers.panels, slots_in_use // PANEL, scratch.dots
-            )
-            for at in range(n_waiting):
-                _measure_all(centers, scratch, slots_in_use, at, blur)
-                finite &= _decide(
-                    source, centers, bounds, scratch, scratch.all_slots, slots_in_use, at
+        rounded = batch.rounded
+        if len(kept.norms):
+            rounded = Rounded(kept.shorts[start:], kept.norms[start:], kept.steps[start:])
+        if is_first or not len(kept.norms):
+            for index in walk(0, n_pending, 1):
+                at, following = (
+                    scratch.pending[index],
+                    scratch.pending[minimum(index + 1, n_pending - 1)],
                 )
-                _renew_all(bounds, scratch, scratch.waiting[at], slots_in_use)
-            n_waiting = 0
+                take_in(source, batch, start + at, start + following, rounded, at)
+
+        waiting, n_waiting = scratch.pending, n_pending
+        if has_bounds and survivor_limit:
+            is_finite, n_waiting = _try_survivors(
+                source, centers, bounds, scratch, rounded, start, n_pending, survivor_limit
+            )
+            waiting, finite = scratch.waiting, finite & is_finite
+        for first in walk(0, n_waiting, TILE_ROWS):
+            tiled = waiting[first : minimum(first + TILE_ROWS, n_waiting)]
+            tile_dots(rounded.shorts, tiled, centers.panels, slots_in_use // PANEL, batch.dots)
+            for index in walk(0, len(tiled), 1):
+                at, slots, lower = tiled[index], scratch.all_slots, scratch.lower
+                found = _measure_all(
+                    centers, rounded, at, batch.dots[index], slots_in_use, lower, blur
+                )
+                finite &= _decide(
+                    source,
+                    centers,
+                    bounds,
+                    scratch,
+                    rounded,
+                    start,
+                    at,
+                    slots,
+                    lower,
+                    slots_in_use,
+                    found,
+                )
+                _renew_all(bounds, start + at, lower, slots_in_use)
     return finite
