@@ -39,7 +39,7 @@ class Input:
     @cached_property
     def centers(self) -> np.ndarray:
         """Near some rows, in the dtype that a fit would give."""
-        rows = self.X if self.n_rows >= 2 * self.k else KINDS[self.kind].make(300)
+        rows = self.X if self.n_rows >= 2 * self.k else KINDS[self.kind].make(max(300, 2 * self.k))
         rows = rows[: 2 * self.k]
         rows = rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows)
         dtype = np.float32 if rows.dtype in (np.float16, np.float32) else np.float64
@@ -91,6 +91,8 @@ KINDS = {
     "k=10,000": Kind(lambda n: _groups(n, 16, "float32"), k=10_000, sizes=(30_000,)),
     "1 column": Kind(lambda n: _groups(n, 1)),
     "128 columns": Kind(lambda n: _groups(n, 128, "float32"), k=100, sizes=(300, 10_000, 100_000)),
+    "index": Kind(lambda n: _groups(n, 128, "float32"), k=1024, sizes=(100, 10_000, 100_000)),
+    "768 columns": Kind(lambda n: _groups(n, 768, "float32"), k=256, sizes=(100, 3000, 30_000)),
     "4,096 columns": Kind(lambda n: _groups(n, 4096, "float32"), sizes=(100, 1000, 10_000)),
     "uint8": Kind(_bytes),
     "float16": Kind(lambda n: _groups(n, 48, "float16")),

@@ -9,7 +9,7 @@ from .inputs import Input
 STEPS = 5
 
 
-def faiss_search(given: Input) -> Any:
+def faiss_search(given: Input, m: int = 1) -> Any:
     """In float32 and without a guarantee, on rows that were converted for free."""
     import faiss
 
@@ -18,7 +18,7 @@ def faiss_search(given: Input) -> Any:
     index = faiss.IndexFlatL2(given.centers.shape[1])
     index.add(given.centers.astype(np.float32))
     X = np.ascontiguousarray(given.X, np.float32)
-    return lambda: index.search(X, 1)
+    return lambda: index.search(X, m)
 
 
 def uniform(X: np.ndarray, k: int, random_state: Any) -> np.ndarray:

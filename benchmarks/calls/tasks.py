@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..contenders import INTELEX, KENTROID, SKLEARN
-from . import commands, loaders, tables
+from . import commands, recipes, tables
 from .inputs import KINDS, Input
 
 Contender = Callable[[Input], Callable[[], Any]]
@@ -46,6 +46,10 @@ def _method(module: str, name: str, given: Input) -> Any:
     return partial(getattr(_fitted(module, given), name), X)
 
 
+def _nearest(given: Input) -> Any:
+    return partial(_fitted(KENTROID, given).nearest, given.X, 10)
+
+
 def _function(module: str, name: str, given: Input, **params: Any) -> Any:
     return partial(getattr(import_module(module), name), given.X, given.k, **params)
 
@@ -71,11 +75,11 @@ def _choose(given: Input) -> Any:
 
 def _steps(given: Input) -> Any:
     steps = import_module(KENTROID).steps
-    return lambda: list(steps(given.X, given.k, given.centers, max_iter=loaders.STEPS))
+    return lambda: list(steps(given.X, given.k, given.centers, max_iter=recipes.STEPS))
 
 
 def _callable(given: Input) -> Any:
-    metric, steps = loaders.manhattan, loaders.STEPS
+    metric, steps = recipes.manhattan, recipes.STEPS
     return _fit(KENTROID, given, metric=metric, init=given.centers, max_iter=steps, tol=0)
 
 
@@ -105,46 +109,48 @@ def _beside(name: str, ours: Contender, peer: Contender, *args: Any, **more: Any
     return Task(name, {"kentroid": ours, "scikit-learn": peer}, *args, **more)
 
 
-_ALL = tuple(kind for kind in KINDS if kind != "places")
+_ALL = tuple(kind for kind in KINDS if kind not in ("places", "index"))
 _LAYOUTS = tuple(kind for kind in _ALL if kind not in ("apart", "duplicates", "sorted", "weights"))
 _TWO_WIDTHS = "groups", "128 columns"
 _VARIED = *_TWO_WIDTHS, "uniform", "k=2", "sparse"
-_SMALL = tuple(kind for kind in _ALL if kind != "k=10,000")
+_SMALL = tuple(kind for kind in _ALL if KINDS[kind].k <= 100)
 _RESTARTS = _each(_fit, intelex=True, n_init=10) | {"kentroid": partial(_fit, KENTROID)}
-_PREDICT = _each(_method, "predict", intelex=True) | {"faiss": loaders.faiss_search}
+_PREDICT = _each(_method, "predict", intelex=True) | {"faiss": recipes.faiss_search}
+_NEAREST = {"kentroid": _nearest, "faiss": partial(recipes.faiss_search, m=10)}
 
 TASKS = [
     Task("fit", _each(_fit, intelex=True), _ALL, gives_centers=True),
     Task("fit beside ten restarts", _RESTARTS, _SMALL, (300,), gives_centers=True),
-    Task("predict", _PREDICT, _LAYOUTS),
+    Task("predict", _PREDICT, (*_LAYOUTS, "index")),
     Task("predict", _PREDICT, (*_TWO_WIDTHS, "pandas"), (1,)),
     Task("predict", _PREDICT, _TWO_WIDTHS, (1_000_000,)),
+    Task("nearest 10", _NEAREST, ("index", "768 columns")),
     Task("transform", _each(_method, "transform", intelex=True), _LAYOUTS),
     Task("score", _each(_method, "score", intelex=True), _LAYOUTS),
     Task("kmeans_plusplus", _each(_function, "kmeans_plusplus"), _VARIED),
     _start("k-means++", "k-means++"),
     _start("k-means||", "k-means++"),
     _start("random", "random"),
-    _start("uniform", loaders.uniform),
-    _start("farthest", loaders.farthest),
-    _start("hierarchical", loaders.hierarchical),
+    _start("uniform", recipes.uniform),
+    _start("farthest", recipes.farthest),
+    _start("hierarchical", recipes.hierarchical),
     _start("canopy", "k-means++"),
     Task("MiniBatchKMeans", _each(_fit, name="MiniBatchKMeans"), _VARIED, gives_centers=True),
     Task("partial_fit", _each(_stream), _TWO_WIDTHS, gives_centers=True),
     Task("BisectingKMeans", _each(_fit, name="BisectingKMeans"), _VARIED, gives_centers=True),
-    _beside("cosine", partial(_fit, KENTROID, metric="cosine"), loaders.on_sphere, _VARIED),
+    _beside("cosine", partial(_fit, KENTROID, metric="cosine"), recipes.on_sphere, _VARIED),
     _beside(
-        "haversine", partial(_fit, KENTROID, metric="haversine"), loaders.on_earth, ("places",)
+        "haversine", partial(_fit, KENTROID, metric="haversine"), recipes.on_earth, ("places",)
     ),
-    _beside("callable metric", _callable, loaders.lloyd_by_function, sizes=(100, 300, 3000)),
+    _beside("callable metric", _callable, recipes.lloyd_by_function, sizes=(100, 300, 3000)),
     _beside("trim", partial(_fit, KENTROID, trim=0.02), partial(_fit, SKLEARN), _TWO_WIDTHS),
-    _beside("outliers", partial(_method, KENTROID, "outliers"), loaders.far_rows, _TWO_WIDTHS),
-    _beside("steps", _steps, loaders.one_step_at_a_time),
+    _beside("outliers", partial(_method, KENTROID, "outliers"), recipes.far_rows, _TWO_WIDTHS),
+    _beside("steps", _steps, recipes.one_step_at_a_time),
     _scores("silhouette_score", (300, 1000, 10_000)),
     _scores("silhouette_score", sample_size=2000),
     _scores("davies_bouldin_score"),
     _scores("calinski_harabasz_score"),
-    _beside("choose_k", _choose, loaders.usual_loop, _TWO_WIDTHS, (300, 5000, 50_000)),
+    _beside("choose_k", _choose, recipes.usual_loop, _TWO_WIDTHS, (300, 5000, 50_000)),
     *(
         _beside(name, *pair, sizes=sizes)
         for name, (*pair, sizes) in (tables.CALLS | commands.CALLS).items()

@@ -40,7 +40,7 @@ def test_each_iteration_can_be_scored(routing):
     assert callback.scores[-1] == pytest.approx(-model.inertia_)
 
 
-@pytest.mark.parametrize("model", [KMeans(9, init=X[:9]), KMeans(9), MiniBatchKMeans(9)])
+@pytest.mark.parametrize("model", [KMeans(9, init=X[:9]), KMeans(9, tol=0), MiniBatchKMeans(9)])
 def test_a_callback_can_stop_the_fit(model):
     model.set_callbacks(callback := Scoring(patience=2)).fit(X)
     assert len(callback.scores) == 3 and callback.scores[1] == pytest.approx(-model.inertia_)

@@ -1,6 +1,6 @@
 """Checks on the rows, centres and weights that users pass, with messages that name the cause."""
 
-__lazy_modules__ = ["scipy.sparse", "sklearn.utils"]
+__lazy_modules__ = ["kentroid.backends.cpu.kernels.ordering", "scipy.sparse", "sklearn.utils"]
 
 import os
 from importlib.util import find_spec
@@ -10,6 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.utils import check_array
 
+from kentroid._utils import threads
+from kentroid.backends.cpu.kernels.ordering import sort_rows
 from kentroid.core.arrays import (
     BadValueError,
     as_dense,
@@ -22,6 +24,7 @@ from kentroid.core.arrays import (
 
 MAX_SPARSE_COLUMNS = 1 << 26  # half a gigabyte for each copy of one centre
 
+_FEW_ENTRIES = 5000  # of a sparse matrix, which are not worth loading a kernel for
 _READABLE = "?efd" + np.typecodes["AllInteger"]  # wider floats have no reader
 
 
@@ -93,15 +96,31 @@ def _as_csr(X: Any, name: str) -> Any:
         )
     matrix = csr_array(X if X.dtype in (np.float32, np.float64) else X.astype(np.float64))
     matrix.check_format(full_check=True)  # the kernels trust its indices
-    if not (matrix.has_canonical_format and matrix.data.all()):
+    if not matrix.has_canonical_format:
+        matrix = _canonical_copy(matrix)
+    if np.count_nonzero(matrix.data == 0):
         matrix = matrix.copy()
-        matrix.sum_duplicates()
-        if not matrix.data.all():
-            matrix.eliminate_zeros()
+        matrix.eliminate_zeros()
     matrix.data, matrix.indices, matrix.indptr = (
         read_only(np.ascontiguousarray(part))
         for part in (matrix.data, matrix.indices, matrix.indptr)
     )
+    return matrix
+
+
+def _canonical_copy(matrix: Any) -> Any:
+    """SciPy's sorting takes longer than a prediction, so it gets only what is unusual."""
+    if matrix.nnz > _FEW_ENTRIES:
+        parts = [
+            read_only(np.ascontiguousarray(each))
+            for each in (matrix.indptr, matrix.indices, matrix.data)
+        ]
+        columns, values = np.empty_like(parts[1]), np.empty_like(parts[2])
+        idle = [None] * threads.count_threads(None)
+        if all(threads.run(sort_rows, idle, 4 * matrix.nnz, *parts, columns, values)):
+            return csr_array((values, columns, parts[0]), matrix.shape)
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
     return matrix
 
 

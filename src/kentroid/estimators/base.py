@@ -19,9 +19,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kentroid._utils.files import PathLike, require_writable
+from kentroid._utils.parameters import require_integer
 from kentroid._utils.progress import Progress, progress_bar
 from kentroid._utils.threads import count_threads
 from kentroid._utils.types import Counts, Flags, Floats, Labels, MetricFunction, MetricName
+from kentroid.backends.cpu.lookup import label_few
 from kentroid.backends.cpu.lookup_cache import LookupCache
 from kentroid.backends.opening import open_rows
 from kentroid.backends.validation import as_centers
@@ -92,6 +94,8 @@ class CenterEstimator(
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre. Ties go to the lowest index, and rows left out get -1."""
+        if type(X) is np.ndarray and (labels := self._predict_few(X)) is not None:
+            return labels
         with self._reading(X) as matrix:
             return as_users_array(self._model().predict(matrix, *self._hardware()))
 
@@ -99,6 +103,30 @@ class CenterEstimator(
         """Each row's distance to every centre."""
         with self._reading(X) as matrix:
             return as_users_array(self._model().distances(matrix, *self._hardware()))
+
+    def nearest(self, X: Any, m: int) -> tuple[Labels, Floats]:
+        """Each row's m nearest centres, nearest first, and its distances to them.
+
+        Both have shape (n_samples, m), and the distances are those of `transform`. Ties go to the
+        lowest index. A row of zeros under cosine gets -1.
+        """
+        require_integer("m", m, 1)
+        with self._reading(X) as matrix:
+            model = self._model()
+            if is_on_device(matrix):
+                raise ValueError("nearest runs on the CPU. Give it rows that are not on a GPU.")
+            if m > len(model.centers):
+                raise ValueError(f"m is {m}, but there are only {len(model.centers)} centres.")
+            return model.nearest(matrix, int(m), count_threads(self.n_jobs))
+
+    def representatives(self, X: Any, m: int = 1) -> Counts:
+        """For each cluster, the numbers of the m rows of X nearest its centre, nearest first.
+
+        The shape is (n_clusters, m), with -1 where a cluster has fewer rows.
+        """
+        require_integer("m", m, 1)
+        with self._reading(X) as matrix:
+            return self._model().representatives(matrix, int(m), *self._hardware())
 
     def score_samples(self, X: Any) -> Floats:
         """Minus each row's cost at its nearest centre."""
@@ -133,6 +161,19 @@ class CenterEstimator(
         check_is_fitted(self)
         self._checked_centers()
         write_model(path, to_saved(self), self._inputs)
+
+    def _predict_few(self, X: np.ndarray) -> Labels | None:
+        """A short cut for a service that asks about one row at a time."""
+        own = vars(self)
+        fitted, centers = own.get("_fitted"), own.get("cluster_centers_")
+        if fitted is None:
+            is_plain = not self.trim and self.metric == "euclidean"
+        else:
+            is_plain = fitted.cutoff == np.inf and fitted.metric.name == "euclidean"
+        is_plain = is_plain and type(centers) is np.ndarray and "feature_names_in_" not in own
+        if is_plain and self.device is None and X.shape[1:] == (own.get("n_features_in_"),):
+            return label_few(X, self.cluster_centers_)
+        return None
 
     def _hardware(self) -> tuple[int, Any]:
         return count_threads(self.n_jobs), self.device

@@ -88,7 +88,7 @@ def _fit(
     except lloyd.Stopped as stop:
         return replace(finish(problem, stop.centers, stop.n_iter, converged=False), choice=choice)
     if swept is not None and _is_worth_a_run(data, swept, run):
-        run = min(lloyd.run(data, swept, rule), run, key=lambda each: each.cost)
+        run = _better(lloyd.run(data, swept, rule), run)
     return replace(finish(problem, run.centers, run.n_iter, run.converged), choice=choice)
 
 
@@ -106,11 +106,14 @@ def _best_run(
             run = lloyd.run(data, start(seen, k, rng), rule)
         else:
             run = search(data, k, start, effort, rule, rng)
-        # The margin keeps rounding from choosing among equal partitions.
-        if best is None or run.cost < best.cost * (1 - 1e-12):
-            best = run
+        best = run if best is None else _better(best, run)
     assert best is not None
     return best
+
+
+def _better(first: lloyd.Run, second: lloyd.Run) -> lloyd.Run:
+    """The margin keeps rounding from choosing among equal partitions."""
+    return second if second.cost < first.cost * (1 - 1e-12) else first
 
 
 def _is_worth_a_run(data: Data, swept: np.ndarray, best: lloyd.Run) -> bool:

@@ -59,7 +59,7 @@ def _start(
         return Running(data.project(start(data, k, rng)), np.zeros(k))
     sample = coreset_for(data, k, init_size, rng)
     effort = replace(EFFORTS["fast"], seen=None, swaps=0.05, sweeps=6 if k > 64 else 0, cells=4)
-    rule = lloyd.Rule(10 * settings.max_iter, tol=1e-2)
+    rule = lloyd.Rule(settings.max_iter**2, tol=1e-2)  # so that ten passes get the whole search
     runs = (search(sample, k, start, effort, rule, rng) for _ in range(settings.n_starts))
     best = min(runs, key=lambda run: run.cost)
     shares = best.totals.weights / best.totals.weights.sum()

@@ -12,11 +12,19 @@ from kentroid.backends.cpu.lookup_cache import LookupCache
 from kentroid.backends.cpu.shard import MemoryShard, arithmetic_for
 from kentroid.backends.stores import is_in_memory, open_store
 from kentroid.core import Space
-from kentroid.core.arrays import FarRowsError, center_dtype, require_finite
+from kentroid.core.arrays import FarRowsError, as_dense, center_dtype, require_finite
 from kentroid.core.distances import Metric
 from kentroid.core.shard import Shard
 
 from .outliers import Spread
+
+
+def lowest_by_label(labels: np.ndarray, costs: np.ndarray, k: int, m: int) -> np.ndarray:
+    """[k, m]: each label's positions by rising cost, and then -1. Label -1 is left out."""
+    order = np.lexsort([costs, labels])
+    ends = np.cumsum(np.bincount(labels + 1, minlength=k + 1))
+    places = ends[:-1, None] + np.arange(m)
+    return np.where(places < ends[1:, None], order.take(places, mode="clip"), -1)
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,24 @@ class Model:
             return self.metric.show_distances(shard.distances(centers, dtype))
 
         return self._ask(X, threads, device, measure, np.ones(len(self.centers), dtype))
+
+    def nearest(self, X: Any, m: int, threads: int) -> tuple[np.ndarray, np.ndarray]:
+        """The m nearest centres and their distances, for rows on the host."""
+
+        def rank(shard: MemoryShard, space: Space, centers: np.ndarray) -> np.ndarray:
+            found = shard.several_nearest(centers, m)
+            found[:, m:] = self.metric.show_distances(found[:, m:])
+            return found
+
+        found = self._ask(X, threads, None, rank, np.repeat([-1.0, 1.0], m))
+        return found[:, :m].astype(np.int32), found[:, m:].astype(center_dtype(X.dtype))
+
+    def representatives(self, X: Any, m: int, threads: int, device: Any = None) -> np.ndarray:
+        """By cluster, the numbers of the m rows nearest its centre, and then -1."""
+        labels = as_dense(self.predict(X, threads, device))
+        return lowest_by_label(
+            labels, as_dense(self.costs(X, threads, device)), len(self.centers), m
+        )
 
     def outliers(self, X: Any, threads: int, device: Any = None) -> np.ndarray:
         limits = self.outlier_limits(threads)

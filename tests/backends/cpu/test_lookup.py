@@ -87,3 +87,11 @@ def test_frames_of_mixed_numbers_keep_their_names(library):
 def test_an_arrow_table_has_its_names():
     table = pytest.importorskip("pyarrow").table({"a": [1.0, 2, 9], "b": [0.0, 1, 5]})
     assert KMeans(2).fit(table).feature_names_in_.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", oracle.KINDS)
+@pytest.mark.parametrize("scale", [1e-170, 1, 1e140])
+def test_rows_one_at_a_time_get_the_same_labels(kind, scale):
+    X = oracle.KINDS[kind](np.random.default_rng(0), 3000, 11) * scale
+    model = KMeans.from_centers(X[:20])
+    assert_array_equal([model.predict(row[None])[0] for row in X[:99]], model.predict(X)[:99])

@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 
 from kentroid import BisectingKMeans, KMeans, MiniBatchKMeans
 from kentroid.algorithms.init import STARTS
+from kentroid.backends.validation import as_matrix
 from kentroid.core.arrays import is_very_sparse
 
 ESTIMATORS = [KMeans, MiniBatchKMeans, BisectingKMeans]
@@ -121,3 +122,15 @@ def test_identical_rows_of_any_range_cost_nothing():
     X = np.zeros((300, 2000))
     X[:, 5:400:9] = 10 ** np.random.default_rng(0).uniform(-20, 0, 44)
     assert KMeans(1).fit(sparse.csr_array(X)).inertia_ == 0
+
+
+@pytest.mark.parametrize("longest", [9, 300, 1100])
+@pytest.mark.parametrize("has_repeats", [False, True])
+def test_entries_in_any_order(longest, has_repeats):
+    rng = np.random.default_rng(0)
+    counts = rng.integers(longest + 1, size=max(30_000 // longest, 60))
+    columns = np.concatenate([rng.choice(1200, count, replace=has_repeats) for count in counts])
+    X = sparse.csr_array((rng.random(len(columns)), columns, np.r_[0, counts.cumsum()]))
+    matrix = as_matrix(X)
+    assert matrix.has_canonical_format and (X.indices == columns).all()
+    assert_allclose(matrix.toarray(), X.toarray())

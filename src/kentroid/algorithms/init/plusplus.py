@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from kentroid.backends.cpu.kernels import pool as kernels
+from kentroid.backends.cpu.kernels.pool import Pool
 from kentroid.backends.cpu.kernels.screening import TILE
 from kentroid.backends.cpu.points import distances_between
 from kentroid.backends.cpu.pool import as_tiles, measure, pool_weights, screen
 from kentroid.backends.cpu.rows import aligned, round_up
 from kentroid.core import Data, Sample
 from kentroid.core.arrays import as_dense, is_on_device, is_sparse
+
+type Measurer = Callable[[np.ndarray, Any], Any]  # fills `out[candidate, point]` with squares
 
 _POOL_ROWS = 2048  # every candidate is measured against all of them, so they must stay in the cache
 _POOL_ROWS_PER_CENTER = 12  # so that each centre still has several rows to choose from
@@ -40,10 +43,27 @@ def plusplus_rows(
         sample = data.sample(max(_POOL_ROWS, _POOL_ROWS_PER_CENTER * k), rng, centers)
         if sample is None:
             return np.resize(centers, (k, data.n_columns)), np.resize(indices, k)
-        chosen = _choose(data, sample, len(centers), k, trials or 2 + int(math.log(k)), rng)
+        chosen = _choose(data, sample, len(centers), k, trials or _usual_trials(k), rng)
         centers = np.concatenate([centers, as_dense(sample.points[chosen])])
         indices = np.concatenate([indices, sample.indices[chosen]])
     return centers, indices
+
+
+def plusplus_in(
+    pool: Pool, k: int, rng: np.random.Generator, trials: int | None, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Among the points of a pool: the centres' positions, and every point's cost."""
+    ends = np.cumsum(pool.weights, dtype=np.float64)
+    first = np.searchsorted(ends, rng.random(1) * ends[-1], side="right")
+    fill = _pool_measurer(pool.points, pool.tiles, threads)
+    costs = fill(first.repeat(4), None)[0]
+    more = _pick(pool.weights, costs, fill, 1, k, trials or _usual_trials(k), 0, rng)
+    chosen = np.concatenate([first, more])
+    return chosen if len(chosen) == k else np.resize(chosen, k), costs
+
+
+def _usual_trials(k: int) -> int:
+    return 2 + int(math.log(k))
 
 
 def _choose(
@@ -59,9 +79,24 @@ def _choose(
         return choose(sample, n_before, k, trials, spent, rng)
     fill = _measurer(data, sample.points)
     weights = pool_weights(sample.weights)
-    costs, running = np.zeros_like(weights), np.empty(len(weights) // TILE)
+    costs = np.zeros_like(weights)
     costs[:n_points] = np.minimum(sample.costs, 1e30)
-    chosen = np.empty(k - n_before, np.intp)
+    chosen = _pick(weights, costs, fill, n_before, k, trials, spent, rng)
+    return chosen if len(chosen) else np.argmax(sample.costs, keepdims=True)
+
+
+def _pick(
+    weights: np.ndarray,
+    costs: np.ndarray,
+    fill: Measurer,
+    n_before: int,
+    k: int,
+    trials: int,
+    spent: float,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Choose until there are k, or the `costs`, which it lowers, have fallen to this share."""
+    chosen, running = np.empty(k - n_before, np.intp), np.empty(len(weights) // TILE)
 
     def batch_after(count: int) -> int:
         # Candidates for several centres are measured together. While they are few beside the
@@ -87,13 +122,12 @@ def _choose(
         )
         count, first_cost = count + kept, first_cost or cost
         if count == len(chosen) or cost <= spent * first_cost or (measured and not kept):
-            return chosen[:count] if count else np.argmax(sample.costs, keepdims=True)
+            return chosen[:count]
         measured = batch
         fill(candidates[: round_up(batch, 4)], distances)
 
 
-def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], object]:
-    """A function that fills `out[candidate, point]` with squared distances."""
+def _measurer(data: Data, points: Any) -> Measurer:
     n_points = points.shape[0]
     if is_sparse(points):
         transposed, norms = points.T.tocsr(), points.power(2).sum(axis=1)
@@ -111,5 +145,8 @@ def _measurer(data: Data, points: Any) -> Callable[[np.ndarray, np.ndarray], obj
 
         return by_function
     screened = screen(as_dense(points), data.space.origin)
-    tiles = as_tiles(screened)
-    return lambda candidates, out: measure(tiles, screened[candidates], data.threads, out)
+    return _pool_measurer(screened, as_tiles(screened), data.threads)
+
+
+def _pool_measurer(points: np.ndarray, tiles: np.ndarray, threads: int) -> Measurer:
+    return lambda candidates, out: measure(tiles, points.take(candidates, axis=0), threads, out)

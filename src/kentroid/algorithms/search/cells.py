@@ -1,4 +1,4 @@
-"""Centre swaps on the rows where they are few, and otherwise on cells that stand for them."""
+"""Centre swaps for large data, on cells that stand for its rows."""
 
 from dataclasses import replace
 
@@ -7,22 +7,18 @@ import numpy as np
 from kentroid.algorithms.coresets import coreset
 from kentroid.algorithms.init.plusplus import plusplus
 from kentroid.backends.cpu.points import data_like
+from kentroid.backends.cpu.pool import pool_of, screen, sums_by_label
 from kentroid.core import Data
 from kentroid.core.arrays import as_dense
 from kentroid.core.sampling import stratified_chances
 
 from .effort import Effort
-from .swaps import FEW_ROWS, MAX_COLUMNS, swap_centers
+from .projection import project
+from .swaps import swap_centers
 
-# Up to here the rows are no more than there would be cells, and fit in the cache.
-SMALL_ROWS, _SMALL_VALUES = 2048, 2**17
-_TINY_ROWS, _TINY_COLUMNS = 1000, 9  # the true optimum is within reach
+MAX_COLUMNS = 32  # cells with more are projected
+_FEW_CELLS = 160  # are projected without loss
 _COARSE_K, _COARSE_CELLS = 6, 5  # from this k on, swaps begin on so many cells for each centre
-
-
-def can_swap_rows(data: Data) -> bool:
-    is_small = data.n_rows <= SMALL_ROWS and data.n_rows * data.n_columns <= _SMALL_VALUES
-    return is_small or data.n_rows <= FEW_ROWS
 
 
 def make_cells(
@@ -81,10 +77,21 @@ def swap_points(
     effort: Effort,
     rng: np.random.Generator,
 ) -> np.ndarray | None:
-    k = len(centers)
-    patience = int(effort.swaps * min(k**4 / 16 + k, 80 * k)) + 2
-    is_tiny = data.n_rows <= _TINY_ROWS and data.n_columns <= _TINY_COLUMNS
-    each = 2e5 if data.n_rows <= SMALL_ROWS else 8e5  # nanoseconds for a centre, at most
-    budget = 4e7 if is_tiny else 3e6 + k * min(1.8e4 * k, each)
-    points, centers = as_dense(points), as_dense(centers)
-    return swap_centers(data, points, weights, centers, patience, effort.swaps * budget, rng)
+    """None where float32 is too coarse for these points."""
+    k, points, centers = len(centers), as_dense(points), as_dense(centers)
+    screened, start = screen(points, data.space.origin), screen(centers, data.space.origin)
+    n_axes = MAX_COLUMNS if len(points) > _FEW_CELLS else len(points)
+    if data.n_columns > max(n_axes, MAX_COLUMNS):
+        screened, start = project(screened, weights, start, n_axes, data.threads)
+    budget = effort.swaps * (1.5e6 + k * min(9e3 * k, 4e5))  # nanoseconds
+    pool = pool_of(screened, weights)
+    found = swap_centers(pool, start, effort.patience(k), budget, data.threads, rng)
+    return means_of(points, weights, found.labels, centers) if found.is_resolved else None
+
+
+def means_of(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, centers: np.ndarray
+) -> np.ndarray:
+    """In float64. An empty cluster keeps its centre."""
+    sums = sums_by_label(np.ascontiguousarray(points), weights, labels, len(centers))
+    return np.divide(sums[:, :-2], sums[:, -2:-1], out=centers.copy(), where=sums[:, -2:-1] > 0)

@@ -23,6 +23,10 @@ class Effort:
     restarts: int  # for a user's distances; also bounds trimmed rounds and sparse starts
     converges: bool  # whether Lloyd's algorithm then runs until `tol` is met
 
+    def patience(self, k: int) -> int:
+        """How many swaps in a row may fail. Few centres have few ways to be arranged."""
+        return int(self.swaps * min(k**4 / 16 + k, 80 * k)) + 2
+
     def within(self, max_iter: int) -> "Effort":
         """Someone who allows few iterations wants a quick answer."""
         share = min(max_iter / _FULL_MAX_ITER, 1)

@@ -18,20 +18,23 @@ from kentroid.core.objectives.trimmed import Trimmed
 
 from . import sparse
 from .breathing import breathe, is_settled
-from .cells import SMALL_ROWS, can_swap_rows, make_cells, swap_cells, swap_points
+from .cells import MAX_COLUMNS, make_cells, swap_cells
 from .crowding import crowded_start, has_wide_clusters
 from .effort import Effort
 from .inliers import inliers, rough_inliers
 from .line import optimal_centers
 from .moves import move_rows
-from .swaps import MAX_COLUMNS
+from .small import is_small, search_small
 
 # The sample for the start, which the search corrects anyway.
 _START_ROWS, _START_VALUES = 2048, 2**18
 # Swaps move one centre at a time, so for more centres breathing is quicker. A projection to 32 axes
 # keeps only about that many clusters apart.
 _SWAP_K, _PROJECTED_SWAP_K = 256, 40
-_GPU_SWAP_K = 64  # beyond, swaps on the host take longer than a GPU's whole fit
+_GPU_SWAP_K, _GPU_SWAP_ROWS = (
+    64,
+    2048,
+)  # beyond, swaps on the host take longer than a GPU's whole fit
 _CHEAP_ROWS = 8192  # with few centres, breathing on all of them costs next to nothing
 _MOVE_COLUMNS = 8  # in fewer, few rows are nearly as close to a second centre
 _MOVE_ROWS_PER_CENTER = 512  # in larger clusters one row barely moves the mean
@@ -49,7 +52,7 @@ def search(
         return _among_inliers(data, k, start, effort, rule, rng)
     if data.n_columns == 1 and Searches.ONE_COLUMN in valid and is_one_shard(data):
         return lloyd.run(data, optimal_centers(only_shard(data), k), rule)
-    if k == 1:
+    if k == 1 or rule.max_iter == 1:
         return lloyd.run(data, start(data, k, rng), rule)
     effort = effort.within(rule.max_iter)
     if Searches.LOCAL not in valid:
@@ -57,20 +60,16 @@ def search(
         return min(restarts, key=lambda run: run.cost)
     if not data.has_dense_samples:
         return min(_sparse_runs(data, k, start, effort, rule, rng), key=lambda run: run.cost)
-    if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > SMALL_ROWS:
+    if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > _GPU_SWAP_ROWS:
         return _on_gpu(data, k, start, effort, rule, rng)
+    if is_small(data, k) and (found := search_small(data, k, start, effort, rng)) is not None:
+        return lloyd.run(data, found, rule)
     if start is plusplus:
         start = partial(plusplus, trials=effort.trials)
     # An even sample will do for the start: the search draws by cost, and finds what it missed.
     size = max(min(_START_ROWS, _START_VALUES // data.n_columns), k * effort.cells // 2)
     few = coreset(data, size, rng)
     centers = start(few, k, rng)
-
-    if can_swap_rows(data):
-        rows = data.everything()
-        found = swap_points(data, rows.points, rows.weights, centers, effort, rng)
-        if found is not None:
-            return lloyd.run(data, found, rule)
 
     if effort.stops_when_settled:
         totals = few.assign(centers)

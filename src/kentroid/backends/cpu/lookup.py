@@ -7,9 +7,10 @@ import numpy as np
 from kentroid._utils import threads
 from kentroid.core.space import Space
 
-from .kernels import exact, lookup, quantizing
+from .kernels import exact, lookup, neighbours, quantizing
 from .kernels.exact import BATCH
-from .kernels.quantizing import PANEL, TILE_ROWS
+from .kernels.neighbours import CLASS_STEP
+from .kernels.quantizing import TILE_ROWS
 from .kernels.screening import MAX_COLUMNS
 from .kernels.simd import LANES
 from .pool import as_panels
@@ -19,6 +20,8 @@ from .rows import Rows, aligned, round_up
 _TASK_WORK = 30_000  # nanoseconds
 _WIDE_SET_UP = 60_000  # nanoseconds for rounding the centres, which few rows would not repay
 _CACHED_VALUES = 1 << 15  # that one thread's batch of rows may take
+_FEW_WORK = 150_000  # differences, and 16 more for each distance: about the 30 us of a set-up
+_FLOATS = frozenset(map(np.dtype, "fd"))
 _NO_COSTS = np.empty(0)
 
 
@@ -40,7 +43,8 @@ class DenseLookup:
     def __init__(self, centers: np.ndarray, space: Space) -> None:
         self.centers, self.space = centers, space
         self._screened: np.ndarray | None = None
-        self._rounded: tuple[quantizing.Centers, float] | None = None
+        self._rounded: quantizing.Centers | None = None
+        self._coarsest = 0  # the rounded centre with the largest step
         self._panels: np.ndarray | None = None
 
     def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
@@ -59,11 +63,36 @@ class DenseLookup:
         (k, d), row_work = self.centers.shape, _wide_work(*self.centers.shape)
         size = _batch_rows(rows.n_rows, max(k, d // 2), TILE_ROWS)
         scratches = [
-            (empty_batch(size, round_up(k, PANEL), d), values)
+            (empty_batch(size, round_up(k, CLASS_STEP), d), values)
             for values in _row_scratches(rows, row_work, 1)
         ]
-        args = *self._round(rows), labels, costs
+        rounded = self._round(rows)
+        args = rounded, float(rounded.steps[self._coarsest]), labels, costs
         return all(_run(lookup.label_wide, rows, scratches, row_work, *args))
+
+    def several_nearest(self, rows: Rows, m: int) -> np.ndarray:
+        """For each row, the labels of its m nearest centres, and then their squared distances."""
+        (k, d), rounded = self.centers.shape, self._round(rows)
+        slots, row_work = len(rounded.label_of), _wide_work(k, d) + m * (20 + d / 4)
+        size, padded = _batch_rows(rows.n_rows, max(k, d // 2), TILE_ROWS), slots + CLASS_STEP
+        scratches = [
+            neighbours.Scratch(
+                empty_batch(size, slots, d),
+                row,
+                squares=aligned(slots, np.float32),
+                minima=aligned(min(round_up(2 * m, CLASS_STEP), slots), np.float32),
+                listed=aligned(padded, np.uint32),
+                values=aligned(padded, np.float32),
+                keys=aligned(padded, np.int32),
+                order=aligned(padded, np.intp),
+            )
+            for row in _row_scratches(rows, row_work, 1)
+        ]
+        out = np.empty((rows.n_rows, 2 * m))
+        args = row_work, rounded, self._coarsest, out
+        if not all(_run(neighbours.several_nearest, rows, scratches, *args)):
+            rows.reject()
+        return out
 
     def costs(self, rows: Rows, labels: np.ndarray) -> np.ndarray:
         out, row_work = np.empty(rows.n_rows), 4 + rows.n_columns / 2
@@ -102,18 +131,37 @@ class DenseLookup:
             self._screened = screened
         return self._screened
 
-    def _round(self, rows: Rows) -> tuple[quantizing.Centers, float]:
+    def _round(self, rows: Rows) -> quantizing.Centers:
         if self._rounded is None:
             k, d = self.centers.shape
-            rounded = unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, PANEL), d)
+            rounded = unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, CLASS_STEP), d)
             place(rounded, self.centers, rows)
-            self._rounded = rounded, float(rounded.steps.max())
+            self._coarsest, self._rounded = (
+                int(np.lexsort([rounded.norms[:k], rounded.steps[:k]])[-1]),
+                rounded,
+            )
         return self._rounded
 
     def _transpose(self) -> np.ndarray:
         if self._panels is None:
             self._panels = as_panels(self.centers, LANES, np.float64)
         return self._panels
+
+
+def label_few(X: np.ndarray, centers: np.ndarray) -> np.ndarray | None:
+    """Euclidean labels without any set-up, where that would take longer than all differences.
+
+    None for all other input, good or bad.
+    """
+    is_plain = X.ndim == 2 and X.dtype in _FLOATS and centers.dtype in _FLOATS
+    if not (is_plain and X.shape[1:] == centers.shape[1:] and X.flags.c_contiguous):
+        return None
+    if not (
+        0 < len(X) * len(centers) * (X.shape[1] + 16) <= _FEW_WORK and centers.flags.c_contiguous
+    ):
+        return None
+    labels = np.empty(len(X), np.int32)
+    return labels if exact.label_unscaled(X, centers, labels) else None
 
 
 def rows_in_cache(d: int) -> int:

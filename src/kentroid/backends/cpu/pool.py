@@ -5,16 +5,40 @@ import numpy as np
 from kentroid._utils import threads
 
 from .kernels import pool as kernels
+from .kernels.pool import Pool
 from .kernels.screening import TILE
 from .rows import aligned, round_up
 
-_LARGEST = 1e14  # squares of it stay within float32
+LARGEST = 1e14  # squares of it stay within float32
 
 
 def screen(points: np.ndarray, origin: np.ndarray) -> np.ndarray:
     """Points about the origin, in float32."""
     gaps = points - origin
-    return np.maximum(np.minimum(gaps, _LARGEST, out=gaps), -_LARGEST, out=gaps).astype(np.float32)
+    return np.maximum(np.minimum(gaps, LARGEST, out=gaps), -LARGEST, out=gaps).astype(np.float32)
+
+
+def pool_of(screened: np.ndarray, weights: np.ndarray) -> Pool:
+    return Pool(screened, as_tiles(screened), pool_weights(weights))
+
+
+def nearest_in(pool: Pool, points: np.ndarray, n_threads: int) -> np.ndarray:
+    """For each row of the pool, its nearest point. The padding gets -1."""
+    (k, d), labels = points.shape, np.empty(len(pool.weights), np.int32)
+    padded = points.take(np.arange(round_up(k, 4)), axis=0, mode="clip") if k % 4 else points
+    work = k * len(labels) * (d + 4) / 30
+    threads.run(kernels.label, [None] * n_threads, work, pool.tiles, padded, labels)
+    labels[len(pool.points) :] = -1
+    return labels
+
+
+def sums_by_label(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, k: int
+) -> np.ndarray:
+    """[k, d + 2]: of weight * point, of the weights, and of 1."""
+    sums = np.zeros((k, points.shape[1] + 2))
+    kernels.add_up(points, weights, labels, sums)
+    return sums
 
 
 def as_tiles(screened: np.ndarray) -> np.ndarray:

@@ -12,9 +12,12 @@ from . import custom, dense, sparse
 from .arithmetic import Accumulator, Arithmetic, Assigner, Lookup
 from .kernels.narrow import SCAN
 from .kernels.sampling import count_hits
+from .lookup import DenseLookup
 from .rows import Rows, round_up
 
 _BLOCK_ROWS = 1 << 13  # that are sorted at once, in looking for the costliest
+_BLOCK_DISTANCES = 1 << 20  # likewise, in looking for the nearest centres
+_MOST_SCREENED = 512  # nearest centres of a row; for more, sorting them all is quicker
 
 
 def arithmetic_for(X: Any, function: Any) -> Arithmetic:
@@ -98,6 +101,25 @@ class MemoryShard(Shard):
 
     def distances(self, centers: np.ndarray, dtype: Any) -> np.ndarray:
         return self._lookup(centers).distances(self.rows, dtype)
+
+    def several_nearest(self, centers: np.ndarray, m: int) -> np.ndarray:
+        """For each row, its m nearest centres, and then their distances without the scale."""
+        lookup, rows = self._lookup(centers), self.rows
+        if isinstance(lookup, DenseLookup) and m <= _MOST_SCREENED:
+            out = lookup.several_nearest(rows, m)
+            out[:, m:] = np.sqrt(out[:, m:]) / rows.space.scale
+            return out
+        out, step = np.empty((self.n_rows, 2 * m)), _BLOCK_DISTANCES // len(centers) + 1
+        for start in range(0, self.n_rows, step):
+            block = np.arange(start, min(start + step, self.n_rows))
+            view, labels = rows.view(block), np.empty(round_up(len(block), SCAN), np.uint32)
+            distances = lookup.distances(view, np.float64)
+            lookup.label(view, labels)  # which comes first, also where rounding says otherwise
+            keys = distances.copy()
+            keys[np.arange(len(block)), labels[: len(block)]] = -1
+            out[block, :m] = order = keys.argsort(axis=1, kind="stable")[:, :m]
+            out[block, m:] = np.take_along_axis(distances, order, axis=1)
+        return out
 
     def extent(self) -> tuple[np.ndarray, np.ndarray]:
         rows = self.rows if self.weights is None else self.rows.view(self._with_weight())

@@ -37,12 +37,13 @@ def _group_neighbours(centers: np.ndarray, members: int) -> np.ndarray:
 def _bytes_for_a_copy(rows: Rows, k: int, budget: int) -> int:
     """For the rounded rows, which saves rounding them on every pass. 0 where that does not pay.
 
-    The copy must be small or at most half the input, and leave the bounds their share.
+    The copy must be small or at most half the input, and leave the bounds their share. With few
+    centres the bounds clear most rows, which are then not read at all.
     """
     size = rows.n_rows * (2 * round_up(rows.n_columns, SHORTS) + 8)
     is_modest = size <= _SMALL_COPY or (rows.X.dtype.itemsize >= 4 and not is_sparse(rows.X))
     for_bounds = max(min(2 * rows.n_rows * round_up(k, SCAN), 3 * size), 2 * rows.n_rows * SCAN)
-    return size if is_modest and size + for_bounds <= budget else 0
+    return size if k > PANEL and is_modest and size + for_bounds <= budget else 0
 
 
 class WideAssigner:

@@ -7,7 +7,7 @@ import numpy as np
 from .compiler import helper, kernel
 from .loops import spans, walk
 from .reading import Source, read_rows
-from .simd import LANES, fma, load, minimum, on_stack, splat, sqrt, store, total
+from .simd import LANES, convert, fma, load, minimum, on_stack, splat, sqrt, store, total
 from .squares import four_in_a_row
 
 EXACT_LANES = 8  # on every processor, so that the order of the additions is fixed
@@ -25,11 +25,12 @@ def squared_distance(a: np.ndarray, i: int, b: np.ndarray, j: int, n_columns: in
     if vectored:
         squares = splat(0.0, EXACT_LANES)
         for column in walk(0, vectored, EXACT_LANES):
-            gaps = load(a, (i, column), EXACT_LANES) - load(b, (j, column), EXACT_LANES)
+            left, right = load(a, (i, column), EXACT_LANES), load(b, (j, column), EXACT_LANES)
+            gaps = convert(left, np.float64) - convert(right, np.float64)
             squares += gaps * gaps
         result = total(squares)
     for column in walk(vectored, n_columns, 1):
-        gap = a[i, column] - b[j, column]
+        gap = np.float64(a[i, column]) - b[j, column]
         result += gap * gap
     return result
 
@@ -71,6 +72,21 @@ def measure_rows(
         for at in walk(0, _read_next(source, start, first + count, values), 1):
             label = labels[start + at]
             costs[start + at] = squared_distance(values, at, centers, label, source.n_columns)
+
+
+@kernel
+def label_unscaled(X: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> bool:
+    """For a few rows, as they are. False if a square is so extreme that a scale would matter."""
+    are_ordinary = True
+    for row in walk(0, len(X), 1):
+        nearest, n_tiny = NO_CENTER, 0
+        for center in walk(0, len(centers), 1):
+            measured = candidate(X, row, centers, center)
+            nearest, n_tiny = nearer(nearest, measured), n_tiny + (measured[0] < 1e-200)
+            are_ordinary &= measured[0] < 1e200
+        labels[row] = nearest[1]
+        are_ordinary &= n_tiny < 2
+    return are_ordinary
 
 
 @kernel

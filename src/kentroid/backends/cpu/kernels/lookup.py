@@ -112,7 +112,7 @@ def _two_nearest(centers: Centers, batch: Batch, at: int) -> tuple[int, float, f
     norm, step = batch.rounded.norms[at], batch.rounded.steps[at]
     best = second = splat(_INFINITY, PANEL)
     winner = splat(np.uint32(0), PANEL)
-    for first in walk(0, len(centers.label_of), PANEL):
+    for first in walk(0, len(centers.exact), PANEL):
         norms, steps = load(centers.norms, first, PANEL), load(centers.steps, first, PANEL)
         dots = load(batch.dots, (at, first), PANEL)
         squares = rounded_squares(dots, norms, steps, norm, step)

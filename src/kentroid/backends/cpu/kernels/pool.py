@@ -10,7 +10,7 @@ import numpy as np
 from .compiler import helper, kernel
 from .loops import spans, walk
 from .screening import TILE
-from .simd import fma, load, minimum, splat, store, total
+from .simd import convert, fma, load, minimum, select, splat, store, total
 from .squares import four_in_a_row
 
 _TASK_TILES = 8  # enough to hide the cost of claiming a task
@@ -19,8 +19,9 @@ _FAR = np.float32(1e30)
 
 
 class Pool(NamedTuple):
-    tiles: np.ndarray  # float32 [n / TILE, d, TILE]
-    weights: np.ndarray  # float32 [n], 0 for padding
+    points: np.ndarray  # float32 [n, d], about the origin
+    tiles: np.ndarray  # float32 [n padded / TILE, d, TILE]: the same
+    weights: np.ndarray  # float32 [n padded with 0], at most 1
 
 
 @helper
@@ -43,6 +44,42 @@ def measure(
                 store(out, (first + 1, tile * TILE), b)
                 store(out, (first + 2, tile * TILE), c)
                 store(out, (first + 3, tile * TILE), d)
+
+
+@kernel
+def label(
+    tickets: np.ndarray, _: None, tiles: np.ndarray, points: np.ndarray, labels: np.ndarray
+) -> None:
+    """Each row's nearest point. The points are padded to fours by repeating the last."""
+    for start, stop in spans(tickets, len(tiles), _TASK_TILES):
+        for tile in walk(start, stop, 1):
+            best, winner = splat(np.float32(np.inf), TILE), splat(np.int32(0), TILE)
+            for first in walk(0, len(points), 4):
+                a, b, c, d = four_distances(tiles, tile, points, first)
+                best, winner = minimum(a, best), select(a < best, first, winner)
+                best, winner = minimum(b, best), select(b < best, first + 1, winner)
+                best, winner = minimum(c, best), select(c < best, first + 2, winner)
+                best, winner = minimum(d, best), select(d < best, first + 3, winner)
+            store(labels, tile * TILE, winner)
+
+
+@helper
+def add_point(sums: np.ndarray, point: np.ndarray, weight: float, sign: float) -> None:
+    """To one cluster's sums: of weight * point, of the weights, and of 1."""
+    d = len(point)
+    for column in walk(0, d & -4, 4):
+        values = convert(load(point, column, 4), np.float64)
+        store(sums, column, fma(values, sign * weight, load(sums, column, 4)))
+    for column in walk(d & -4, d, 1):
+        sums[column] += sign * weight * point[column]
+    sums[d] += sign * weight
+    sums[d + 1] += sign
+
+
+@kernel
+def add_up(points: np.ndarray, weights: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    for row in walk(0, len(points), 1):
+        add_point(sums[np.uintp(labels[row])], points[row], np.float64(weights[row]), 1.0)
 
 
 @helper

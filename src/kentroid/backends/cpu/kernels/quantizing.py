@@ -208,8 +208,8 @@ def multiply_rows(source: Source, batch: Batch, first: int, count: int, centers:
     """Fill the batch with consecutive rows, and their products with all centres."""
     for at in walk(0, count, 1):
         take_in(source, batch, first + at, first + at + 1, batch.rounded, at)
-    places = batch.places[:count]
-    tile_dots(batch.rounded.shorts, places, centers.panels, len(centers.panels), batch.dots)
+    n_panels = (len(centers.exact) + PANEL - 1) // PANEL
+    tile_dots(batch.rounded.shorts, batch.places[:count], centers.panels, n_panels, batch.dots)
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiler import helper, kernel
-from .loops import walk
+from .loops import spans, walk
 from .pool import Pool, accumulate_costs, draw_by_cost
 from .screening import TILE
 from .simd import (
@@ -65,6 +65,22 @@ class Scratch(NamedTuple):
     running: np.ndarray  # float64 [n padded / TILE]
 
 
+class Chain(NamedTuple):
+    """One sequence of swaps. Several run side by side."""
+
+    state: Partition
+    buffers: np.ndarray  # float32 [3, size]: that state, the one to go on from, and the best so far
+    scratch: Scratch
+
+
+@helper
+def _note_change(scratch: Scratch, cluster: int) -> None:
+    if not scratch.changed[cluster]:
+        scratch.changed[cluster] = True
+        scratch.queue[scratch.ends[1] & (len(scratch.queue) - 1)] = cluster
+        scratch.ends[1] += 1
+
+
 @helper
 def _shift(
     points: np.ndarray,
@@ -84,10 +100,7 @@ def _shift(
     for column in walk(0, d, 1):
         sums[column] = sums[column] + sign * weight * points[row, column] if mass > 0 else 0.0
         state.centers[column, cluster] = sums[column] * per_mass
-    if not scratch.changed[cluster]:
-        scratch.changed[cluster] = True
-        scratch.queue[scratch.ends[1] & (len(scratch.queue) - 1)] = cluster
-        scratch.ends[1] += 1
+    _note_change(scratch, cluster)
 
 
 @helper
@@ -168,13 +181,13 @@ def _survey(state: Partition, cluster: int) -> float:
 
 @helper
 def _swap_and_repair(
-    pool: Pool, points: np.ndarray, state: Partition, scratch: Scratch, lost: int, newcomer: int
+    pool: Pool, state: Partition, scratch: Scratch, lost: int, newcomer: int
 ) -> tuple[bool, float]:
     """Dissolve cluster `lost`, restart it from one row, and move rows until none wants to.
 
     With `lost` at -1 there is no swap. Gives whether the repair came to its end, and the work.
     """
-    k, d = len(state.sums), points.shape[1]
+    points, k, d = pool.points, len(state.sums), pool.points.shape[1]
     visits = 0
     excess = pace = work = 0.0  # the cost above that before the swap, and a visit's recent gain
     while lost >= 0 or scratch.ends[0] < scratch.ends[1]:
@@ -211,30 +224,20 @@ def _swap_and_repair(
                         weight,
                         2.0 * side - 1,
                     )
-                state.labels[row] = target
+                state.labels[row], work = target, work + 3 * d
         excess -= gain
         pace = 0.0 if lost >= 0 else 0.8 * pace + 0.2 * gain
         lost = -1
     return True, work
 
 
-@kernel
-def try_swaps(
-    pool: Pool,
-    points: np.ndarray,
-    state: Partition,
-    buffers: np.ndarray,
-    scratch: Scratch,
-    chances: np.ndarray,
-    best: float,
-) -> tuple[float, float]:
-    """Try a swap for each row of chances. While the best cost is infinite, only repair.
-
-    The buffers are the state, the state to go on from, and the best so far. Gives the best cost,
-    and the work in nanoseconds as estimated from counts.
-    """
-    k, work = len(state.sums), 0.0
-    for swap in walk(0, len(chances), 1):
+@helper
+def _try_swaps(
+    pool: Pool, chain: Chain, chances: np.ndarray, best: float, budget: float
+) -> tuple[float, float, int]:
+    state, buffers, scratch = chain
+    k, work, swap = len(state.sums), 0.0, 0
+    while swap < len(chances) and work < budget:
         newcomer = draw_by_cost(pool.weights, state.savings, scratch.running, chances[swap, 0])
         # Lose the cheapest of a few centres: often of just one, so that none is safe.
         lost = int(chances[swap, 1] * k)
@@ -242,10 +245,11 @@ def try_swaps(
             other = int(chances[swap, rival] * k)
             lost = other if state.merging[other] < state.merging[lost] else lost
         is_first = best == np.inf
-        ended, spent = _swap_and_repair(
-            pool, points, state, scratch, -1 if is_first else lost, newcomer
-        )
-        work += spent
+        if is_first:
+            for cluster in walk(0, k, 1):
+                _note_change(scratch, cluster)
+        ended, spent = _swap_and_repair(pool, state, scratch, -1 if is_first else lost, newcomer)
+        work, swap = work + spent, swap + 1
         scratch.ends[0] = scratch.ends[1]
         cost = 0.0
         for cluster in walk(0, k, 1):
@@ -259,4 +263,24 @@ def try_swaps(
                 _copy(buffers, 0, 2)
         else:
             _copy(buffers, 1, 0)
-    return best, work
+    return best, work, swap
+
+
+@kernel
+def try_swaps(
+    tickets: np.ndarray,
+    _: None,
+    pool: Pool,
+    chains: tuple[Chain, ...],
+    chances: np.ndarray,
+    budget: float,
+    outcomes: np.ndarray,
+) -> None:
+    """In each chain, try a swap for each row of `chances[chain]`, until the budget is spent.
+
+    `outcomes[chain]` holds its best cost, and takes the work and the number of swaps. While that
+    cost is infinite, the first step only repairs. Work is in nanoseconds, as counts suggest them.
+    """
+    for at, _stop in spans(tickets, len(chances), 1):
+        found = _try_swaps(pool, chains[at], chances[at], outcomes[at, 0], budget)
+        outcomes[at, 0], outcomes[at, 1], outcomes[at, 2] = found

@@ -121,7 +121,7 @@ def _scan(centers: Centers, bounds: Bounds, scratch: Scratch, start: int, count:
     for at in walk(0, count, 1):
         scratch.pending[n_pending] = at
         n_pending += np.uintp(scratch.n_lines[at] != 0)
-    return np.intp(n_pending)
+    return int(n_pending)
 
 
 @helper
