@@ -26,10 +26,10 @@ MODULES = {
 }
 
 
-def imports_of(path):
-    """Each module that it names, anywhere in the file, as the parts of its full name."""
+def imports_of(path, nodes=None):
+    """Each module that it names, by default anywhere in the file, as the parts of its full name."""
     folder = ("kentroid", *path.relative_to(PACKAGE).parts[:-1])
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in nodes or ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (tuple(alias.name.split(".")) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -38,14 +38,12 @@ def imports_of(path):
             yield from ((*module, alias.name) for alias in node.names)
 
 
-GRAPH = {
-    module: {
-        name[1:] if name[1:] in MODULES else name[1:-1]
-        for name in imports_of(path)
-        if name[0] == "kentroid"
-    }
-    for module, path in MODULES.items()
-}
+def modules_in(names):
+    own = (name[1:] for name in names if name[0] == "kentroid")
+    return {name if name in MODULES else name[:-1] for name in own}
+
+
+GRAPH = {module: modules_in(imports_of(path)) for module, path in MODULES.items()}
 
 
 def test_a_folder_imports_only_from_those_below_it():
@@ -69,6 +67,17 @@ def test_no_subfolders_import_each_other(parent):
             others = {other[:2] for other in imported if other[0] == parent}
             graph.setdefault(module[:2], set()).update(others - {module[:2]})
     assert set(TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def test_importing_the_package_reaches_only_syntax_of_python_3_12():
+    """There, every import at a file's top level is carried out."""
+    seen, waiting = set(), [()]
+    while waiting:
+        seen.add(module := waiting.pop())
+        tree = ast.parse(MODULES[module].read_text(encoding="utf-8"), feature_version=(3, 12))
+        named = modules_in(imports_of(MODULES[module], tree.body))
+        waiting += named - seen
+    assert ("estimators", "kmeans") in seen
 
 
 def test_numbas_private_parts_are_named_in_one_file():

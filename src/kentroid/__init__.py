@@ -5,6 +5,8 @@ __lazy_modules__ = [
     "kentroid",
     "kentroid.api.functions",
     "kentroid.api.loading",
+    "kentroid.api.many",
+    "kentroid.backends.files.scan",
     "kentroid.estimators.bisecting",
     "kentroid.estimators.kmeans",
     "kentroid.estimators.minibatch",
@@ -16,7 +18,8 @@ import sys
 
 from kentroid.algorithms.init import Canopy
 from kentroid.api.functions import choose_k, kmeans_plusplus, steps
-from kentroid.api.loading import load
+from kentroid.api.many import k_means_many
+from kentroid.backends.files.scan import scan
 from kentroid.estimators.bisecting import BisectingKMeans
 from kentroid.estimators.kmeans import KMeans, k_means
 from kentroid.estimators.minibatch import MiniBatchKMeans
@@ -38,9 +41,11 @@ __all__ = [
     "choose_k",
     "cluster_table",
     "k_means",
+    "k_means_many",
     "kmeans_plusplus",
     "load",
     "metrics",
     "plot",
+    "scan",
     "steps",
 ]

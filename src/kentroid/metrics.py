@@ -33,6 +33,7 @@ from kentroid.core.space import space_of
 from kentroid.selection.stability import stability_of_labels
 
 from .core import Space, Totals
+from .core.arrays import is_dense
 from .selection import scores
 
 __all__ = [
@@ -254,7 +255,7 @@ def _by_block(function: Callable[..., Any], X: Any, codes: np.ndarray) -> list[A
         from kentroid.backends.dask.store import map_blocks
 
         return map_blocks(function, X, codes)
-    step = file_store.BLOCK_ROWS if isinstance(X, np.ndarray) else X.shape[0]
+    step = file_store.BLOCK_ROWS if is_dense(X) else X.shape[0]
     if step >= X.shape[0]:
         return [function(X, codes, 0)]
     return [function(X[at : at + step], codes[at : at + step], at) for at in range(0, len(X), step)]

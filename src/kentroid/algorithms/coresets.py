@@ -40,11 +40,15 @@ def coreset_for(data: Data, k: int, size: int, rng: np.random.Generator) -> Data
     return coreset(data, size, rng, data.draw_by_weight(rng.random(min(k, ROUGH_CENTERS))).points)
 
 
-def summary(data: Data, k: int, rng: np.random.Generator) -> Data:
-    """As many rows as the budget holds, on which to search for k centres in memory."""
+def summary(data: Data, k: int, rng: np.random.Generator, leans: bool = True) -> Data:
+    """As many rows as the budget holds, on which to search for k centres in memory.
+
+    It `leans` towards costly rows, which suits the cost, and not the clusters' sizes.
+    """
     affordable = data.runner.budget // (24 * data.n_columns + 100)  # three float64 copies
     size = max(min(affordable, _SUMMARY_ROWS * (k + 20)), _LEAST_SUMMARY_ROWS * (k + 50))
-    rows, assignment = coreset_for(data, k, size, rng), data.objective.assignment
+    rows = coreset_for(data, k, size, rng) if leans else coreset(data, size, rng)
+    assignment = data.objective.assignment
     if isinstance(assignment, Trimmed):
         # A sample may hold more than its share of outliers, and one left in would get a centre.
         assignment = Trimmed(assignment.share + min(assignment.share, 1 - assignment.share) / 2)

@@ -10,6 +10,7 @@ from kentroid._utils.files import PathLike
 from kentroid.table.cluster.results import AssignedRows
 from kentroid.table.describe.summary import summarize
 from kentroid.table.prepare.roles import ADDED_NAME
+from kentroid.table.read.matrix import MatrixSource
 from kentroid.table.table import Table
 from kentroid.table.write import as_frame, write_table
 from kentroid.table.write.added import MoreSheets
@@ -48,6 +49,8 @@ class Assignment(AssignedRows):
         return "\n".join([summarize(self), *(f"Warning: {each}" for each in self.warnings)])
 
     def _known_table(self) -> Table:
+        if isinstance(source := self.table.source, MatrixSource) and source.beside:
+            return source.as_stored(self.table)
         found = (
             self.table.find(each.name) for each in self.preparation.features if not each.categories
         )

@@ -1,7 +1,7 @@
 """`cluster_table`: from a table to explained groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from kentroid._utils.files import PathLike, require_writable
@@ -127,6 +127,7 @@ def cluster_table(
     init: InitName | None = None,
     effort: EffortName = "auto",
     trim: float = 0,
+    balance: float = 0,
     k_max: int | None = None,
     method: MethodName = "auto",
     seed: int = 0,
@@ -143,8 +144,8 @@ def cluster_table(
 
     Parameters
     ----------
-    source : path, pandas or Polars frame, or array
-        Text, a workbook, .npy, Parquet or a folder of it. "-" is standard input.
+    source : path, `scan`, pandas or Polars frame, or array
+        Text, a workbook, or .npy or Parquet files. "-" is standard input.
     k : int or None
         The number of groups. None takes the natural ones, or else a few stable segments.
     columns, ignore : lists of names, or names with commas between them
@@ -163,7 +164,7 @@ def cluster_table(
     keep_wild : bool
         Let extreme values, and sentinels such as -999, pull on the centres.
     variant : {"kmeans", "minibatch", "bisecting"}
-    metric, init, effort, trim, device, memory, checkpoint
+    metric, init, effort, trim, balance, device, memory, checkpoint
         As in `KMeans`.
     k_max, method
         As in `choose_k`.
@@ -186,7 +187,9 @@ def cluster_table(
     """
     if checkpoint is not None:
         require_writable(checkpoint, inputs_of(source))
-    how_to_read = Reading(**reading, budget=as_bytes(memory))
+    named = columns.split(",") if isinstance(columns, str) else () if columns is None else columns
+    named_columns = tuple(str(each).strip() for each in named)
+    how_to_read = Reading(**reading, budget=as_bytes(memory), named_columns=named_columns)
     wishes = Wishes(
         columns=columns, ignore=ignore, scale=scale, metric=metric, weights=weights,
         outcome=outcome, label=label, importance=importance, keep_wild=keep_wild,
@@ -195,12 +198,14 @@ def cluster_table(
     options = FitOptions(
         k=k, metric=metric, variant=variant, init=init, effort=effort, trim=trim, k_max=k_max,
         k_method=method, seed=seed, device=device, memory=memory, checkpoint=checkpoint,
-        scheduler=scheduler, names=names,
+        scheduler=scheduler, names=names, balance=balance,
         # With both k and the scale given, the user has asked for the textbook's answer.
         keeps_extremes=keep_wild or (k is not None and scale != "auto"),
     )  # fmt: skip
 
-    plan = make_plan(read_table(source, how_to_read), wishes)
+    table = read_table(source, how_to_read)
+    is_embedding = getattr(table.source, "beside", None) is not None  # which `columns` has picked
+    plan = make_plan(table, replace(wishes, columns=None) if is_embedding else wishes)
     prepared = prepare(plan.table, plan.preparation, plan.columns, plan)
     grouped = group_rows(plan, prepared, options, progress)
     return Grouping(**vars(grouped), missing=how_to_read.missing_texts)

@@ -43,6 +43,7 @@ class TableModel(SavedGroups):
         """What `kentroid predict` does."""
         as_device(device)
         known: dict[str, Any] = {"known_names": tuple(self.columns), "known_decimal": self.decimal}
+        known["expects_matrix"] = self.unnamed_width is not None
         known["known_texts"] = tuple(
             each.name
             for each in self.preparation.features

@@ -3,8 +3,9 @@
 __lazy_modules__ = ["kentroid.backends.files.arrow", "kentroid.backends.files.parquet", "pyarrow"]
 
 import os
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,10 @@ from kentroid._utils.files import ChangeDetector
 from kentroid._utils.parameters import as_bytes
 from kentroid.core.arrays import is_dask
 
-from .files.arrow import as_numbers
-from .files.mapped import concatenate_within, mapped_files, open_npy
-from .files.parquet import MAGIC, Parquet
+from .files.arrow import IN_PLACE, as_numbers
+from .files.mapped import concatenate_within, mapped_files, open_npy, open_npy_shards
+from .files.parquet import Parquet
+from .files.scan import Scan, scan
 from .validation import as_matrix
 
 _BLOCKS = 16  # in a budget, for an array that is read piece by piece
@@ -29,6 +31,7 @@ class Opened:
     named: Any = None  # a frame that has its columns' names
     paths: tuple[Path, ...] = ()  # that it comes from
     changes: ChangeDetector | None = None  # of those files
+    place_of: Callable[[int], str] | None = None  # a row among those files, for a message
 
 
 def open_rows(X: Any, memory: Any = None) -> Opened:
@@ -36,14 +39,15 @@ def open_rows(X: Any, memory: Any = None) -> Opened:
     if isinstance(X, np.ndarray):
         paths = mapped_files(X)
         return Opened(as_matrix(X), None, paths, ChangeDetector(paths) if paths else None)
-    if isinstance(X, str | os.PathLike):
-        return _open_path(Path(X).absolute(), as_bytes(memory))
+    if isinstance(X, str | os.PathLike | Scan):
+        return open_files(X if isinstance(X, Scan) else scan(X), as_bytes(memory))
     if is_dask(X):
         from .dask.store import as_dask_matrix
 
         return Opened(as_dask_matrix(X), X._meta if hasattr(X, "columns") else None)
     if (table := _with_lists(X)) is not None:
-        return Opened(*as_numbers(table.schema, [table], sys.maxsize))
+        chunks = (pa.Table.from_batches([each]) for each in table.to_batches())
+        return Opened(*as_numbers(table.schema, chunks, IN_PLACE))
     if hasattr(type(X), "collect_batches"):  # a Polars LazyFrame
         blocks = (frame.to_arrow() for frame in X.collect_batches())
         return Opened(*as_numbers(X.clear().collect().to_arrow().schema, blocks, as_bytes(memory)))
@@ -52,20 +56,20 @@ def open_rows(X: Any, memory: Any = None) -> Opened:
     return Opened(as_matrix(X, gpu=True), X if hasattr(X, "columns") else None)
 
 
-def _open_path(path: Path, budget: int) -> Opened:
-    if not path.is_dir():
-        changes = ChangeDetector([path])
-        with path.open("rb") as file:
-            start = file.read(8)
-        if start.startswith(np.lib.format.MAGIC_PREFIX):
-            return Opened(as_matrix(open_npy(path, budget)), None, (path,), changes)
-        if not start.startswith(MAGIC):
-            raise ValueError(
-                f"{path} is neither .npy nor Parquet. cluster_table reads other tables."
-            )
-    parquet = Parquet(path, budget)
-    matrix, named = as_numbers(parquet.schema, parquet.blocks(), budget, parquet.partition_names)
-    return Opened(matrix, named, (path,), parquet.changes)
+def open_files(files: Scan, budget: int) -> Opened:
+    paths, changes = files.paths + files.folders, ChangeDetector(files.paths)
+    if files.is_npy and not files.paths[1:]:
+        return Opened(as_matrix(open_npy(files.paths[0], budget)), None, paths, changes)
+    if files.is_npy:
+        matrix, counts = open_npy_shards(files.paths, budget)
+        return Opened(matrix, None, paths, changes, partial(files.place_of, counts=counts))
+    parquet = Parquet(files, budget)
+    place_of = partial(files.place_of, counts=parquet.counts)
+    skipped, schema = parquet.partition_names, parquet.schema
+    matrix, named = as_numbers(
+        schema, parquet.blocks(), budget, skipped, place_of, bool(files.columns)
+    )
+    return Opened(matrix, named, paths, changes, place_of)
 
 
 def _with_lists(X: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kentroid._utils.parameters import as_bytes, as_device
-from kentroid.core.arrays import as_dense, is_dask, is_on_device, is_sparse
+from kentroid.core.arrays import as_dense, is_bfloat16, is_dask, is_dense, is_on_device, is_sparse
 from kentroid.core.distances import Metric
 from kentroid.core.store import Store
 
@@ -17,12 +17,12 @@ from .validation import require_gpu_extra
 
 def is_in_memory(X: Any, device: Any) -> bool:
     """Whether the rows are on the host, and a `MemoryStore` would take them as they are."""
-    is_on_host = isinstance(X, np.ndarray) or is_sparse(X)
+    is_on_host = is_dense(X) or is_sparse(X)
     return is_on_host and device in (None, "cpu") and not _is_past_budget(X, None)
 
 
 def _is_past_budget(X: Any, memory: Any) -> bool:
-    is_large = isinstance(X, np.ndarray) and X.nbytes > as_bytes(memory)
+    is_large = is_dense(X) and X.nbytes > as_bytes(memory)
     return is_large and (memory is not None or mapping_of(X) is not None)
 
 
@@ -51,4 +51,6 @@ def open_store(
     require_gpu_extra()
     from .gpu.store import DeviceStore
 
+    if is_dense(X):  # Torch uploads only plain arrays
+        X = np.asarray(X, np.float32 if is_bfloat16(X.dtype) else None)
     return DeviceStore(X, metric, threads, weights, centers, name)

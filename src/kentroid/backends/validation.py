@@ -21,11 +21,12 @@ from kentroid.core.arrays import (
     read_only,
     require_finite,
 )
+from kentroid.core.stacked import Stacked
 
 MAX_SPARSE_COLUMNS = 1 << 26  # half a gigabyte for each copy of one centre
 
 _FEW_ENTRIES = 5000  # of a sparse matrix, which are not worth loading a kernel for
-_READABLE = "?efd" + np.typecodes["AllInteger"]  # wider floats have no reader
+_READABLE = "?eEfd" + np.typecodes["AllInteger"]  # E is bfloat16; wider floats have no reader
 
 
 def require_gpu_extra() -> None:
@@ -34,6 +35,10 @@ def require_gpu_extra() -> None:
         raise ValueError(
             f"The GPU needs {' and '.join(missing)}. Install kentroid with its 'gpu' extra."
         )
+
+
+def is_readable(dtype: np.dtype) -> bool:
+    return dtype.char in _READABLE
 
 
 def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
@@ -45,6 +50,8 @@ def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
     """
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.char in _READABLE:
         return X
+    if isinstance(X, Stacked):
+        return X
     if is_sparse(X):
         return _as_csr(X, name)
     if is_cuda(X):
@@ -55,10 +62,9 @@ def as_matrix(X: Any, name: str = "X", gpu: bool = False) -> Any:
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
         row, column = np.argwhere(X.mask)[0]
         raise BadValueError("a masked value", int(row), int(column), name)
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
-        matrix = np.asarray(X)
-    else:
-        matrix = _convert(X, name)
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and is_readable(X.dtype):
+        return np.asarray(X)
+    matrix = _convert(X, name)
     if matrix.dtype.kind not in "biufO":
         raise ValueError(f"{name} holds {matrix.dtype} values. Convert them to numbers first.")
     return matrix if matrix.dtype.char in _READABLE else _to_float64(matrix, name)

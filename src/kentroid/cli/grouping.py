@@ -12,11 +12,19 @@ lazy from kentroid.report.figures import save_choice
 lazy from kentroid.table.describe.summary import decision_lines, summarize
 
 from . import options as o
-from .running import notice, print_json, reading, require_outputs, terminal_width, working
+from .running import (
+    notice,
+    print_json,
+    reading,
+    require_outputs,
+    source_of,
+    terminal_width,
+    working,
+)
 
 
 def fit(
-    file: o.File,
+    files: o.Files,
     k: o.K = None,
     seed: o.Seed = 0,
     output: o.Output = None,
@@ -38,6 +46,7 @@ def fit(
     init: o.Init = None,
     effort: o.Effort = "auto",
     trim: o.Trim = 0,
+    balance: o.Balance = 0,
     k_max: o.KMax = None,
     method: o.Method = "auto",
     device: o.Device = None,
@@ -52,7 +61,7 @@ def fit(
     missing: o.Missing = None,
 ) -> None:
     """Group the rows of a table, and explain the groups."""
-    require_outputs([file], output, report, plot, model, checkpoint)
+    require_outputs(files, output, report, plot, model, checkpoint)
     require_suffix(output, TABLE_SUFFIXES)
     require_suffix(report, PAGE_SUFFIXES)
     require_suffix(plot, IMAGE_SUFFIXES)
@@ -61,9 +70,9 @@ def fit(
     named |= {"effort": effort, "method": method}  # `cluster_table` checks them
     with working() as progress:
         result = cluster_table(
-            file, k, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild,
-            trim=trim, k_max=k_max, seed=seed, device=device, memory=memory,
-            outcome=outcome, label=label, names=names, importance=importance,
+            source_of(files), k, columns=columns, ignore=ignore, weights=weights,
+            keep_wild=keep_wild, trim=trim, balance=balance, k_max=k_max, seed=seed, device=device,
+            memory=memory, outcome=outcome, label=label, names=names, importance=importance,
             checkpoint=checkpoint, scheduler=scheduler, progress=progress, **named,
             **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip
@@ -77,7 +86,7 @@ def fit(
 
 def predict(
     model: Annotated[Path, typer.Argument(help="From fit --model, or from save().")],
-    file: o.File,
+    files: o.Files,
     output: o.Output = None,
     as_json: o.AsJson = False,
     device: o.Device = None,
@@ -90,12 +99,14 @@ def predict(
     missing: o.Missing = None,
 ) -> None:
     """Give new rows the groups of a saved model."""
-    require_outputs([model, file], output)
+    require_outputs([model, *files], output)
     require_suffix(output, TABLE_SUFFIXES)
 
     with working():
         options = reading(sheet, encoding, separator, decimal, header, missing)
-        result = TableModel.read(model).assign(file, device=device, memory=memory, **options)
+        result = TableModel.read(model).assign(
+            source_of(files), device=device, memory=memory, **options
+        )
         if output:
             result.write(output)
     print_json(result.to_dict()) if as_json else print(summarize(result, terminal_width()))
@@ -104,7 +115,7 @@ def predict(
 
 
 def choose_k(
-    file: o.File,
+    files: o.Files,
     k_max: o.KMax = None,
     method: o.Method = "auto",
     seed: o.Seed = 0,
@@ -127,14 +138,15 @@ def choose_k(
     missing: o.Missing = None,
 ) -> None:
     """Say how many groups the rows of a table form, and how clear they are."""
-    require_outputs([file], plot)
+    require_outputs(files, plot)
     require_suffix(plot, IMAGE_SUFFIXES)
 
     named: dict[str, Any] = {"scale": scale, "metric": metric, "method": method}
     with working() as progress:
         result = cluster_table(
-            file, columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild, trim=trim,
-            k_max=k_max, seed=seed, device=device, memory=memory, progress=progress, **named,
+            source_of(files), columns=columns, ignore=ignore, weights=weights, keep_wild=keep_wild,
+            trim=trim, k_max=k_max, seed=seed, device=device, memory=memory, progress=progress,
+            **named,
             **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip
     choice = result.choice

@@ -21,7 +21,15 @@ def _choice(panel: str, help: str) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        help="Text, xlsx, xls, ods, .npy, Parquet or a folder of it; - for standard input.",
+        help="Text, xlsx, xls, ods, .npy or Parquet; - for standard input.",
+        show_default=False,
+    ),
+]
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        help="Text, xlsx, xls, ods; .npy or Parquet files, or their folder; - for standard input.",
+        metavar="FILE...",
         show_default=False,
     ),
 ]
@@ -71,6 +79,7 @@ Init = Annotated[
 ]
 Effort = Annotated[str, _choice("Method", "plain, fast, balanced or thorough.")]
 Trim = Annotated[float, _option("Method", "The share of rows to leave out, such as 0.02.")]
+Balance = Annotated[float, _option("Method", "From 0 to 1: how much to even out the sizes.")]
 KMax = Annotated[int | None, _option("Method", "The largest k to try.", min=1)]
 Method = Annotated[str, _choice("Method", "The rule that chooses k, or all.")]
 

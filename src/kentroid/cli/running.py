@@ -5,12 +5,14 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from kentroid._utils.files import require_writable
 lazy from kentroid._utils.progress import progress_bar
 lazy from kentroid.backends.cpu.kernels.compiler import on_first_compilation
+lazy from kentroid.backends.files.scan import is_pattern, scan
 
 
 def notice(text: str) -> None:
@@ -37,9 +39,15 @@ def reading(
     }
 
 
+def source_of(files: list[Path]) -> Any:
+    """One table. A pattern is expanded here where the shell has not done so."""
+    return scan(files) if files[1:] or is_pattern(files[0]) else files[0]
+
+
 def require_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     """Before any work is done, and before any of them is written."""
-    read = [0 if str(each) == "-" else each for each in inputs]
+    found = (scan(each).paths if is_pattern(each) else [each] for each in inputs)
+    read = [0 if str(each) == "-" else each for each in chain.from_iterable(found)]
     named = [each for each in outputs if each]
     for path in named:
         require_writable(path, read)

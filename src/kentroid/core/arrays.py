@@ -1,10 +1,15 @@
 """The kinds of array that rows come in, and the check that their values are finite."""
 
+__lazy_modules__ = ["ml_dtypes"]
+
 import sys
 from functools import cache
 from typing import Any, NoReturn
 
+import ml_dtypes
 import numpy as np
+
+from .stacked import Stacked
 
 _BLOCK_VALUES = 1 << 20  # keeps the temporary flags to a megabyte
 
@@ -15,11 +20,12 @@ class BadValueError(ValueError):
     def __init__(self, what: str, row: int, column: int | str, matrix: str = "X") -> None:
         super().__init__(what, row, column, matrix)
         self.what, self.row, self.column, self.matrix = what, row, column, matrix
+        self.place = ""  # of the row among several files
 
     def __str__(self) -> str:
         return (
             f"{self.matrix} contains {self.what} at row {self.row}, column {self.column!r} "
-            "(counting from 0). k-means needs a finite number in every cell: "
+            f"(counting from 0){self.place}. k-means needs a finite number in every cell: "
             "fill it in, or drop that row or column."
         )
 
@@ -27,6 +33,16 @@ class BadValueError(ValueError):
 def is_sparse(X: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")  # not worth importing to learn that X is not one
     return bool(sparse and sparse.issparse(X))
+
+
+def is_dense(X: Any) -> bool:
+    """Whether it is a matrix on the host that holds every value."""
+    return isinstance(X, np.ndarray | Stacked)
+
+
+def is_bfloat16(dtype: np.dtype) -> bool:
+    """ml_dtypes' type, which NumPy takes for raw bytes."""
+    return dtype.char == "E"
 
 
 class OnDevice:
@@ -69,11 +85,15 @@ def require_finite(X: Any, first_row: int = 0, name: str = "X") -> None:
 
 
 def from_tensor(X: Any) -> Any:
-    """A Torch tensor's or a CuPy array's values, on the host. NumPy has no bfloat16."""
+    """The values of a Torch tensor, a CuPy array or whatever else has DLPack, on the host."""
     torch = sys.modules.get("torch")
     if torch and isinstance(X, torch.Tensor):
-        return (X.float() if X.dtype == torch.bfloat16 else X).numpy(force=True)
-    return X.get() if is_cuda(X) else X
+        if X.dtype == torch.bfloat16:
+            return X.detach().view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16)
+        return X.numpy(force=True)
+    if is_cuda(X):
+        return X.get()
+    return np.from_dlpack(X) if hasattr(X, "__dlpack__") and not hasattr(X, "__array__") else X
 
 
 def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> np.ndarray | None:
@@ -117,7 +137,8 @@ def is_very_sparse(X: Any) -> bool:
 
 
 def center_dtype(dtype: np.dtype) -> np.dtype:
-    return np.dtype(np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64)
+    is_short = (dtype.kind == "f" and dtype.itemsize <= 4) or is_bfloat16(dtype)
+    return np.dtype(np.float32 if is_short else np.float64)
 
 
 @cache

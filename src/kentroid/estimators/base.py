@@ -25,6 +25,7 @@ from kentroid._utils.threads import count_threads
 from kentroid._utils.types import Counts, Flags, Floats, Labels, MetricFunction, MetricName
 from kentroid.backends.cpu.lookup import label_few
 from kentroid.backends.cpu.lookup_cache import LookupCache
+from kentroid.backends.files.scan import Scan
 from kentroid.backends.opening import open_rows
 from kentroid.backends.validation import as_centers
 from kentroid.core.arrays import (
@@ -183,7 +184,7 @@ class CenterEstimator(
         """X as a matrix, with its columns checked, and named in any error."""
         if not fitting and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        named = X if hasattr(type(X), "columns") else None
+        named, opened = None if isinstance(X, Scan) or not hasattr(type(X), "columns") else X, None
         try:
             opened = open_rows(X, self.memory)
             matrix, named = opened.matrix, opened.named
@@ -203,6 +204,8 @@ class CenterEstimator(
                 self._note_columns(named, matrix)
                 self._inputs = opened.paths
         except BadValueError as error:
+            if error.matrix == "X" and opened and opened.place_of:
+                error.place = opened.place_of(error.row)
             if error.matrix == "X" and named is not None and not isinstance(error.column, str):
                 error.column = _names_of(named)[int(error.column)]
             raise

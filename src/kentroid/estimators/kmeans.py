@@ -55,6 +55,9 @@ class KMeans(CenterEstimator):
         "haversine" takes latitude and longitude in degrees, and gives distances in km.
     trim : float, default=0.0
         The share of the weight to leave out as outliers, with label -1.
+    balance : float, default=0.0
+        From 0 to 1: place the centres so that their cells hold similar weights, at a slightly
+        higher cost. Labels are still the nearest centres.
     n_jobs : int or None, default=None
         Threads. None takes every core that the process may use, within OMP_NUM_THREADS.
     device : None, "cpu", "cuda" or such as "cuda:1", default=None
@@ -101,6 +104,7 @@ class KMeans(CenterEstimator):
         effort: EffortName = "auto",
         metric: MetricName | MetricFunction = "euclidean",
         trim: float = 0.0,
+        balance: float = 0.0,
         n_jobs: int | None = None,
         device: Any = None,
         memory: int | str | None = None,
@@ -118,6 +122,7 @@ class KMeans(CenterEstimator):
         self.effort = effort
         self.metric = metric
         self.trim = trim
+        self.balance = balance
         self.n_jobs = n_jobs
         self.device = device
         self.memory = memory
@@ -143,6 +148,7 @@ class KMeans(CenterEstimator):
             self.trim,
             self.device,
             self.memory,
+            self.balance,
         )
         rng = as_generator(self.random_state)
         seed = self.random_state if isinstance(self.random_state, Integral) else None

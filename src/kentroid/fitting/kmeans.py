@@ -9,6 +9,7 @@ import numpy as np
 from kentroid._utils.files import PathLike
 from kentroid._utils.progress import Progress
 from kentroid.algorithms import lloyd
+from kentroid.algorithms.balancing import balanced, require_balancing
 from kentroid.algorithms.search import EFFORTS, search
 from kentroid.algorithms.search.inliers import rough_inliers
 from kentroid.core import Data
@@ -57,7 +58,7 @@ def fit_kmeans(
     with Problem.to_fit(X, weights, settings, threads) as problem:
         journal = None
         if checkpoint is not None:
-            decisive = replace(settings, device=None, memory=problem.data.runner.budget)
+            decisive = settings.decisive(problem.data.runner.budget)
             journal = Checkpoint(checkpoint, problem.data, [decisive, *identity], rng)
         result = _fit(problem, settings, rng, chooser, progress, journal)
         if journal:
@@ -74,6 +75,8 @@ def _fit(
     journal: Checkpoint | None,
 ) -> Result:
     data, choice, swept = problem.data, None, None
+    if settings.balance:
+        require_balancing(data)
     if chooser:
         if settings.has_given_centers:
             raise ValueError(
@@ -89,7 +92,10 @@ def _fit(
         return replace(finish(problem, stop.centers, stop.n_iter, converged=False), choice=choice)
     if swept is not None and _is_worth_a_run(data, swept, run):
         run = _better(lloyd.run(data, swept, rule), run)
-    return replace(finish(problem, run.centers, run.n_iter, run.converged), choice=choice)
+    centers = (
+        balanced(data, run.centers, settings.balance, rng) if settings.balance else run.centers
+    )
+    return replace(finish(problem, centers, run.n_iter, run.converged), choice=choice)
 
 
 def _best_run(

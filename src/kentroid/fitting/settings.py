@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from kentroid._utils.parameters import require_choice, require_integer, require_number
 from kentroid._utils.types import EffortName, names_in
 from kentroid.algorithms.init import STARTS
@@ -15,7 +17,7 @@ MAX_CENTER_VALUES = 1 << 30  # 8.6 GB for each of the several copies that a fit 
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters of `KMeans`. A checkpoint holds a digest of these fields, in this order."""
+    """The parameters of `KMeans`. A checkpoint holds a digest of `decisive`."""
 
     n_clusters: int
     init: Any = "k-means++"
@@ -27,6 +29,7 @@ class Settings:
     trim: float = 0
     device: Any = None
     memory: Any = None
+    balance: float = 0
 
     def __post_init__(self) -> None:
         require_integer("n_clusters", self.n_clusters, 1)
@@ -38,6 +41,17 @@ class Settings:
         require_choice("effort", self.effort, names_in(EffortName))
         require_number("tol", self.tol)
         require_number("trim", self.trim, below=1)
+
+        require_number("balance", self.balance)
+        if self.balance > 1:
+            raise ValueError(f"balance must be from 0 to 1, not {self.balance!r}.")
+
+    def decisive(self, budget: int) -> dict[str, Any]:
+        """What a result depends on. The fields after `memory` count only where they are set."""
+        values = vars(self) | {"device": None, "memory": budget}
+        names = list(values)
+        unset = [name for name in names[names.index("memory") + 1 :] if not np.any(values[name])]
+        return {name: value for name, value in values.items() if name not in unset}
 
     def require_room(self, n_columns: int) -> None:
         k = int(self.n_clusters)

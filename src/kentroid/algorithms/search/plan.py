@@ -20,8 +20,9 @@ from . import sparse
 from .breathing import breathe, is_settled
 from .cells import MAX_COLUMNS, make_cells, swap_cells
 from .crowding import crowded_start, has_wide_clusters
-from .effort import Effort
+from .effort import EFFORTS, Effort
 from .inliers import inliers, rough_inliers
+from .levels import LEAST_K, in_two_levels
 from .line import optimal_centers
 from .moves import move_rows
 from .small import is_small, search_small
@@ -62,6 +63,17 @@ def search(
         return min(_sparse_runs(data, k, start, effort, rule, rng), key=lambda run: run.cost)
     if data.is_on_gpu and k > _GPU_SWAP_K and data.n_rows > _GPU_SWAP_ROWS:
         return _on_gpu(data, k, start, effort, rule, rng)
+    if k >= LEAST_K and is_one_shard(data):
+        return _in_two_levels(data, k, start, effort, rule, rng)
+    return _search_flat(data, k, start, effort, rule, rng)
+
+
+def _search_flat(
+    data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
+) -> lloyd.Run:
+    """For dense rows in memory, with all centres at once."""
+    if k == 1:
+        return lloyd.run(data, start(data, k, rng), rule)
     if is_small(data, k) and (found := search_small(data, k, start, effort, rng)) is not None:
         return lloyd.run(data, found, rule)
     if start is plusplus:
@@ -102,6 +114,23 @@ def _on_gpu(
     if not effort.stops_when_settled or has_wide_clusters(run.totals):
         run = breathe(data, run, quick, effort.gpu_breaths, effort.gpu_breaths // 3 + 1, rng)
     return lloyd.run(data, run.centers, rule) if effort.converges or not rule.tol else run
+
+
+def _in_two_levels(
+    data: Data, k: int, start: Start, effort: Effort, rule: lloyd.Rule, rng: np.random.Generator
+) -> lloyd.Run:
+    """Each pass over all rows and centres is now dear, so they end once they gain little."""
+    quick, inner = EFFORTS["fast"].within(rule.max_iter), lloyd.Rule(rule.max_iter, tol=1e-2)
+
+    def fit(rows: Data, count: int, own: np.random.Generator) -> np.ndarray:
+        return _search_flat(rows, count, start, quick, inner, own).centers
+
+    totals = in_two_levels(data, k, start, fit, effort, rule, rng)
+    if rule.tol and not effort.converges:
+        return lloyd.Run.to_means(totals, 1, converged=False)
+    return lloyd.run(
+        data, totals.means, replace(rule, least_gain=effort.least_gain * bool(rule.tol))
+    )
 
 
 def _among_inliers(

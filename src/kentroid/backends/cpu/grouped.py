@@ -1,11 +1,18 @@
 """Many small k-means problems in one pass: each row chooses among its own group's centres."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+
 import numpy as np
 
+from kentroid._utils.threads import for_each
 from kentroid.core.shard import CostlyRows
 
 from .lookup import DenseLookup
 from .shard import MemoryShard
+
+_FEW_CENTERS = 8  # in a group; for more, a screen of its own beats measuring them all
 
 
 class GroupedShard(MemoryShard):
@@ -25,6 +32,25 @@ class GroupedShard(MemoryShard):
         """Some rows of one group, as a problem of their own."""
         return super().part(positions)
 
+    def for_each_group(self, task: Callable[[int, np.ndarray, MemoryShard], None]) -> None:
+        """Call it, side by side, with each group that has rows, their positions and their shard."""
+
+        def call(group: int) -> None:
+            if len(positions := self.positions[group]):
+                own = self.alone(positions)
+                own.rows = replace(own.rows, threads=1)
+                task(group, positions, own)
+
+        for_each(
+            call, np.argsort([-len(each) for each in self.positions]).tolist(), self.rows.threads
+        )
+
+    @cached_property
+    def positions(self) -> list[np.ndarray]:
+        """Of each group's rows."""
+        sizes = np.bincount(self.groups, minlength=len(self.starts) - 1)
+        return np.split(np.argsort(self.groups, kind="stable"), np.cumsum(sizes[:-1]))
+
     def costliest(self, count: int) -> CostlyRows:
         """No rows, since an empty cluster must not take a row of another group."""
         return CostlyRows(np.empty(0), np.empty((0, self.rows.n_columns)))
@@ -37,7 +63,9 @@ class GroupedShard(MemoryShard):
         self, centers: np.ndarray, labels: np.ndarray, costs: np.ndarray | None = None
     ) -> None:
         lookup, rows = self._lookup(centers), self.rows
-        if isinstance(lookup, DenseLookup):  # which reads each row only once
+        if len(centers) > _FEW_CENTERS * (len(self.starts) - 1):
+            self.for_each_group(partial(self._look_up_alone, centers, labels))
+        elif isinstance(lookup, DenseLookup):  # which reads each row only once
             lookup.label_in_groups(rows, self.groups, self.starts, labels)
         else:
             nearest, lasts = labels[: self.n_rows], self.starts[self.groups + 1] - 1
@@ -50,3 +78,14 @@ class GroupedShard(MemoryShard):
                 least = np.minimum(least, tried)
         if costs is not None:
             costs[:] = lookup.costs(rows, labels)
+
+    def _look_up_alone(
+        self,
+        centers: np.ndarray,
+        labels: np.ndarray,
+        group: int,
+        positions: np.ndarray,
+        own: MemoryShard,
+    ) -> None:
+        first, end = self.starts[group : group + 2]
+        labels[positions] = own.nearest(centers[first:end]) + first

@@ -7,9 +7,11 @@ import numpy as np
 from kentroid._utils import threads
 from kentroid.core.space import Space
 
+from . import pruned
 from .kernels import exact, lookup, neighbours, quantizing
 from .kernels.exact import BATCH
 from .kernels.neighbours import CLASS_STEP
+from .kernels.pruning import Projection
 from .kernels.quantizing import TILE_ROWS
 from .kernels.screening import MAX_COLUMNS
 from .kernels.simd import LANES
@@ -21,6 +23,7 @@ _TASK_WORK = 30_000  # nanoseconds
 _WIDE_SET_UP = 60_000  # nanoseconds for rounding the centres, which few rows would not repay
 _CACHED_VALUES = 1 << 15  # that one thread's batch of rows may take
 _FEW_WORK = 150_000  # differences, and 16 more for each distance: about the 30 us of a set-up
+_ALWAYS_NARROW = 8  # columns, in which differences cost no more than the pruning's tile
 _FLOATS = frozenset(map(np.dtype, "fd"))
 _NO_COSTS = np.empty(0)
 
@@ -45,10 +48,14 @@ class DenseLookup:
         self._screened: np.ndarray | None = None
         self._rounded: quantizing.Centers | None = None
         self._coarsest = 0  # the rounded centre with the largest step
+        self._projection: Projection | None = None
+        self._has_tried_pruning = False
         self._panels: np.ndarray | None = None
 
     def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
         k, d = self.centers.shape
+        if d > _ALWAYS_NARROW and self._project(rows):
+            return self._label_pruned(rows, labels, _NO_COSTS if costs is None else costs)
         extra = (narrow_work(k, d) - _wide_work(k, d)) * max(rows.n_rows, LANES)
         label = (
             self._label_narrow if d <= MAX_COLUMNS and extra < _WIDE_SET_UP else self._label_wide
@@ -69,6 +76,13 @@ class DenseLookup:
         rounded = self._round(rows)
         args = rounded, float(rounded.steps[self._coarsest]), labels, costs
         return all(_run(lookup.label_wide, rows, scratches, row_work, *args))
+
+    def _label_pruned(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
+        assert self._projection
+        is_finite = pruned.label(rows, self._round(rows), self._projection, labels)
+        if is_finite and len(costs):
+            costs[:] = self.costs(rows, labels)
+        return is_finite
 
     def several_nearest(self, rows: Rows, m: int) -> np.ndarray:
         """For each row, the labels of its m nearest centres, and then their squared distances."""
@@ -141,6 +155,13 @@ class DenseLookup:
                 rounded,
             )
         return self._rounded
+
+    def _project(self, rows: Rows) -> bool:
+        """Whether pruning pays for these rows."""
+        if not self._has_tried_pruning and pruned.is_worth_trying(rows.n_rows, *self.centers.shape):
+            self._projection = pruned.projection_of(self.centers, rows)
+            self._has_tried_pruning = True
+        return self._projection is not None and rows.n_rows > 8
 
     def _transpose(self) -> np.ndarray:
         if self._panels is None:

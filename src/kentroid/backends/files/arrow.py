@@ -1,7 +1,8 @@
 """Arrow tables as a matrix. A column of lists, such as embeddings, gives many columns."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,15 @@ import pyarrow as pa
 
 from kentroid._utils import wording
 from kentroid.core.arrays import BadValueError
+from kentroid.core.stacked import can_stack, stack
 
 from .mapped import concatenate_within
+
+IN_PLACE = sys.maxsize  # the budget for a table in memory, whose chunks need no copy
+
+
+def embeddings_in(schema: pa.Schema) -> list[str]:
+    return [f.name for f in schema if _is_list(f) and _is_number(f.type.value_type)]
 
 
 def pandas_index(schema: pa.Schema) -> list[Any]:
@@ -22,20 +30,34 @@ def pandas_index(schema: pa.Schema) -> list[Any]:
 
 
 def as_numbers(
-    schema: pa.Schema, blocks: Iterable[pa.Table], budget: int, skipped: Sequence[str] = ()
+    schema: pa.Schema,
+    blocks: Iterable[pa.Table],
+    budget: int,
+    skipped: Sequence[str] = (),
+    place_of: Callable[[int], str] = lambda _: "",
+    are_chosen: bool = False,
 ) -> tuple[np.ndarray, pa.Table | None]:
-    """The rows in their own dtype, and an empty table with their columns' names, if any."""
-    fields = _clustered_fields(schema, [*skipped, *pandas_index(schema)])
+    """The rows in their own dtype, and an empty table with their columns' names, if any.
+
+    `place_of` says more about a row, for a message. If the columns `are_chosen`, all count.
+    """
+    fields = (
+        list(schema) if are_chosen else _clustered_fields(schema, [*skipped, *pandas_index(schema)])
+    )
     dtype = np.result_type(*map(_dtype_of, fields))
 
     def converted() -> Iterator[np.ndarray]:
         done, widths = 0, dict[str, int]()
         for block in filter(len, blocks):
-            parts = [_as_columns(block[f.name], f.name, done, widths) for f in fields]
-            yield np.concatenate(parts, axis=1, dtype=dtype)
+            parts = [_as_columns(block[f.name], f.name, done, widths, place_of) for f in fields]
+            yield np.concatenate(parts, axis=1, dtype=dtype) if parts[1:] else parts[0]
             done += len(block)
 
-    matrix = concatenate_within(converted(), budget)
+    if budget == IN_PLACE:
+        parts = list(converted())
+        matrix = stack(parts) if parts and can_stack(parts) else concatenate_within(parts, budget)
+    else:
+        matrix = concatenate_within(converted(), budget)
     if any(map(_is_list, fields)):
         return matrix, None
     return matrix, pa.Table.from_batches([], pa.schema(fields))
@@ -51,13 +73,13 @@ def _clustered_fields(schema: pa.Schema, skipped: list[Any]) -> list[pa.Field]:
     fields = [field for field in schema if field.name not in skipped]
     if not fields:
         raise ValueError("X has no columns.")
-    embeddings = [f for f in fields if _is_list(f) and _is_number(f.type.value_type)]
+    embeddings = [f for f in fields if f.name in embeddings_in(schema)]
     measurements = [f.name for f in fields if pa.types.is_floating(f.type)]
     if embeddings and measurements:
         raise ValueError(
             f"Column {embeddings[0].name!r} holds lists of numbers, and beside it "
             f"{wording.names(measurements)} may or may not belong to them. Select the columns to "
-            "cluster on, and join them into one list if they are several."
+            "cluster on, as with scan(paths, columns=...)."
         )
     return embeddings or fields
 
@@ -78,20 +100,24 @@ def _dtype_of(field: pa.Field) -> np.dtype:
     return np.dtype(float if pa.types.is_decimal(kind) else kind.to_pandas_dtype())
 
 
-def _as_columns(column: Any, name: str, first_row: int, widths: dict[str, int]) -> np.ndarray:
+def _as_columns(
+    column: Any, name: str, first_row: int, widths: dict[str, int], place_of: Callable[[int], str]
+) -> np.ndarray:
     """[rows, width]. `widths` remembers the length of each column's first list."""
-    values, width = column.combine_chunks(), 1
+    values, width = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks(), 1
     if _is_list(values):
         lengths = np.nan_to_num(values.value_lengths().to_numpy(zero_copy_only=False))
         width = widths.setdefault(name, max(int(lengths[0]), 1))
         for row in np.flatnonzero(lengths != width)[:1]:
             raise ValueError(
-                f"Column {name!r} has {int(lengths[row])} values in row {first_row + row}, "
-                "unlike the others."
+                f"Column {name!r} has {int(lengths[row])} values in row {first_row + row}"
+                f"{place_of(first_row + row)}, unlike the others."
             )
         values = values.flatten()
     if values.null_count:
         missing = int(values.is_null().to_numpy(zero_copy_only=False).argmax())
-        raise BadValueError("NaN", first_row + missing // width, name)
+        error = BadValueError("NaN", first_row + missing // width, name)
+        error.place = place_of(error.row)
+        raise error
     values = values.cast(pa.float64()) if pa.types.is_decimal(values.type) else values
     return values.to_numpy(zero_copy_only=False).reshape(-1, width)

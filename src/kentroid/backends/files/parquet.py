@@ -1,8 +1,8 @@
-"""A Parquet file, or a folder of them, as Arrow tables of a bounded size."""
+"""Parquet files as Arrow tables of a bounded size."""
 
 __lazy_modules__ = ["pyarrow.dataset"]
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,31 +14,33 @@ from pyarrow.dataset import (
     FileSystemFactoryOptions,
     HivePartitioning,
     ParquetFileFormat,
-    dataset,
     get_partition_keys,
 )
 from pyarrow.fs import LocalFileSystem
 from pyarrow.parquet import ParquetFile
 
+from kentroid._utils import wording
 from kentroid._utils.files import ChangeDetector
 
-MAGIC = b"PAR1"
+from .scan import Scan
 
 _BLOCKS = 16  # in a budget: a few are held at once, in Arrow's form and in ours
 _BUFFER_BYTES = 1 << 18  # for each column, so that a large row group is never loaded whole
 
 
 class Parquet:
-    """A folder's files and their order are PyArrow's, and `region=north/` gives a column."""
+    """Within one folder, a subfolder such as `region=north/` gives a column."""
 
-    def __init__(self, source: Path | bytes, budget: int) -> None:
-        self._budget = budget
-        self._parts: dict[Any, dict[str, Any]] = {source: {}}  # each file's partition values
-        partitioning = pa.schema([])
-        if isinstance(source, Path) and source.is_dir():
-            self._parts, partitioning = _list_folder(source)
-        self.changes = ChangeDetector(each for each in self._parts if isinstance(each, Path))
-        self._stored = _common_schema(list(self._parts))
+    def __init__(self, source: Scan | bytes, budget: int) -> None:
+        self._budget, self.counts = budget, list[int]()  # each file's rows
+        files: Sequence[Any] = [source] if isinstance(source, bytes) else source.paths
+        self._columns = None if isinstance(source, bytes) else source.columns
+        keys, partitioning = dict[Path, dict[str, Any]](), pa.schema([])
+        if isinstance(source, Scan) and len(source.folders) == 1 and not self._columns:
+            keys, partitioning = _partitions(source.folders[0], files)
+        self._parts = [(each, keys.get(each, {})) for each in files]
+        self.changes = ChangeDetector(each for each in files if isinstance(each, Path))
+        self._stored = self._common_schema(files)
         self.partition_names = [n for n in partitioning.names if n not in self._stored.names]
         self.schema = self._stored
         for name in self.partition_names:
@@ -48,7 +50,7 @@ class Parquet:
 
     def blocks(self) -> Iterator[pa.Table]:
         """The next one is decoded while the caller works on this one."""
-        blocks = (block for part in self._parts for block in self._blocks_of(part))
+        blocks = (block for part in self._parts for block in self._blocks_of(*part))
         with ThreadPoolExecutor(1) as pool:
             coming = pool.submit(next, blocks, None)
             while (block := coming.result()) is not None:
@@ -56,15 +58,43 @@ class Parquet:
                 yield block
         self.changes.check()
 
-    def _blocks_of(self, part: Path | bytes) -> Iterator[pa.Table]:
+    def _common_schema(self, files: Sequence[Any]) -> pa.Schema:
+        """With the wider type where they differ, as int64 and double do once a value is missing."""
+        common = None
+        for part in files:
+            with _opened(part) as file:
+                schema = file.schema_arrow
+                self.counts.append(file.metadata.num_rows)
+            if self._columns:
+                for name in set(self._columns) - set(schema.names):
+                    raise ValueError(
+                        f"{part} has no column {name!r}. It has {wording.names(schema.names, 20)}."
+                    )
+                schema = pa.schema(map(schema.field, self._columns))
+            if common is not None and set(schema.names) != set(common.names):
+                raise ValueError(f"{part} has other columns than {files[0]}.")
+            try:
+                both = [common, schema]
+                common = (
+                    schema
+                    if common is None
+                    else pa.unify_schemas(both, promote_options="permissive")
+                )
+            except pa.ArrowException as error:
+                raise ValueError(
+                    f"{part} differs from the files before it in a column's type: {error}"
+                ) from None
+        return common
+
+    def _blocks_of(self, part: Path | bytes, values: dict[str, Any]) -> Iterator[pa.Table]:
         with _opened(part, self.changes) as file:
-            for batch in file.iter_batches(self._block_rows(file.metadata)):
+            for batch in file.iter_batches(self._block_rows(file.metadata), columns=self._columns):
                 block = pa.Table.from_batches([batch])
                 if block.schema != self._stored:
                     block = block.select(self._stored.names).cast(self._stored)
                 keys = (
                     pa.repeat(
-                        pa.scalar(self._parts[part].get(field.name), field.type.value_type),
+                        pa.scalar(values.get(field.name), field.type.value_type),
                         len(block),
                     )
                     for field in map(self.schema.field, self.partition_names)
@@ -81,12 +111,11 @@ class Parquet:
         return self._budget // _BLOCKS * max(group.num_rows, 1) // decoded_bytes + 1
 
 
-def _list_folder(folder: Path) -> tuple[dict[Any, dict[str, Any]], pa.Schema]:
-    """Each file with its partition values, and their types. Notes beside the data are left out."""
-    listed = dataset(folder, pa.schema([]), format="parquet").files
-    files = [name for name in listed if _is_parquet(Path(name))]
-    if not files:
-        raise ValueError(f"{folder} is a folder without .parquet files.")
+def _partitions(
+    folder: Path, paths: Sequence[Path]
+) -> tuple[dict[Path, dict[str, Any]], pa.Schema]:
+    """Each file's partition values, and their types."""
+    files = [path.as_posix() for path in paths if path.is_relative_to(folder)]
     # The files' own schemas stay out of it: a writer may store the keys too, with other types.
     options = FileSystemFactoryOptions(folder.as_posix(), HivePartitioning.discover())
     factory = FileSystemDatasetFactory(LocalFileSystem(), files, ParquetFileFormat(), options)
@@ -97,28 +126,6 @@ def _list_folder(folder: Path) -> tuple[dict[Any, dict[str, Any]], pa.Schema]:
     }
     names = dict.fromkeys(name for keys in parts.values() for name in keys)
     return parts, pa.schema(map(found.schema.field, names))
-
-
-def _is_parquet(path: Path) -> bool:
-    """By name first, so that a damaged part is reported and not skipped."""
-    if path.suffix.lower() in (".parquet", ".parq", ".pq"):
-        return True
-    with path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
-
-
-def _common_schema(parts: list[Any]) -> pa.Schema:
-    """With the wider type where they differ, as int64 and double do once a value is missing."""
-    schemas = []
-    for part in parts:
-        with _opened(part) as file:
-            schemas.append(file.schema_arrow)
-        if set(schemas[-1].names) != set(schemas[0].names):
-            raise ValueError(f"{part} has other columns than {parts[0]}.")
-    try:
-        return pa.unify_schemas(schemas, promote_options="permissive") if parts[1:] else schemas[0]
-    except pa.ArrowException as error:
-        raise ValueError(f"The Parquet files differ in a column's type: {error}") from None
 
 
 @contextmanager

@@ -30,6 +30,7 @@ class FitOptions:
     init: InitName | None
     effort: str
     trim: float
+    balance: float
     k_max: int | None
     k_method: str
     seed: int
@@ -54,16 +55,16 @@ class FitOptions:
                     "A fit with --scheduler runs on the workers' CPUs. Leave out --device."
                 )
             require_gpu_extra()
-        others = self.trim, self.effort != "auto", self.device not in (None, "cpu")
+        others = self.trim, self.balance, self.effort != "auto", self.device not in (None, "cpu")
         if self.variant != "kmeans" and (any(others) or self.checkpoint or self.scheduler):
             raise ValueError(
-                f"--variant {self.variant} takes no --trim, --effort, --device, --checkpoint or "
-                "--scheduler."
+                f"--variant {self.variant} takes no --trim, --balance, --effort, --device, "
+                "--checkpoint or --scheduler."
             )
 
     @property
     def settings(self) -> Settings:
         return Settings(
             self.k or 1, self.init or "k-means++", effort=self.effort, metric=self.metric,
-            trim=self.trim, device=self.device, memory=self.memory,
+            trim=self.trim, device=self.device, memory=self.memory, balance=self.balance,
         )  # fmt: skip

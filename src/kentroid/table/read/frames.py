@@ -1,8 +1,7 @@
 """Sources whose columns have types: pandas, Polars and Parquet."""
 
 import io
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,9 @@ import polars as pl
 lazy import pyarrow as pa
 lazy from pyarrow import parquet
 
+from kentroid._utils import wording
+from kentroid.backends.files.arrow import embeddings_in
+from kentroid.backends.files.scan import Scan
 from kentroid.table.table import Block, Source, unique_names
 lazy from kentroid.backends.files.arrow import pandas_index
 lazy from kentroid.backends.files.parquet import Parquet
@@ -66,9 +68,21 @@ class ArrowSource(Source):
 
 
 class ParquetSource(ArrowSource):
-    def __init__(self, content: Path | bytes, budget: int) -> None:
+    def __init__(self, content: Scan | bytes, budget: int) -> None:
         self._parquet = Parquet(content, budget)
         super().__init__(self._parquet.schema, has_range=self._parquet.n_files == 1)
+
+    def embedding(self, chosen: Sequence[str], is_expected: bool) -> tuple[str, ...]:
+        """The columns of lists to cluster on: those chosen, or else the only measurement."""
+        schema = self._parquet.schema
+        lists = embeddings_in(schema)
+        if chosen:
+            by_key = {wording.folded(name): name for name in lists}
+            keys = list(map(wording.folded, chosen))
+            return tuple(by_key[key] for key in keys) if set(keys) <= set(by_key) else ()
+        are_floats = [pa.types.is_floating(schema.field(name).type.value_type) for name in lists]
+        has_others = any(pa.types.is_floating(field.type) for field in schema)
+        return tuple(lists) if are_floats == [True] and (is_expected or not has_others) else ()
 
     def blocks(self) -> Iterator[Block]:
         self._parquet.changes.check("since it was read")

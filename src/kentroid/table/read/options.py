@@ -28,10 +28,12 @@ class Reading:
     header: int | None = None  # its row, from 1; 0 for none
     missing: str | Sequence[Any] | None = None  # more spellings of a missing value
     budget: int | None = None  # bytes, past which a file is read in parts
+    named_columns: tuple[str, ...] = ()  # which may name a column of embeddings
     # What a model knows of its own table, for where a new one leaves doubt.
     known_names: tuple[str, ...] = ()
     known_texts: tuple[str, ...] = ()  # columns with a category such as "None"
     known_decimal: str | None = None
+    expects_matrix: bool = False  # its columns had no names
 
     @property
     def missing_texts(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -34,6 +35,7 @@ def _vector_bits() -> int:
 _FEATURES = _features()
 CONVERTS_FLOAT16 = "+f16c" in _FEATURES and bool(numba.config.ENABLE_AVX)
 VECTOR_BITS = _vector_bits()
+IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic, models, register_model
 
-from kentroid.core.arrays import reading_dtype
+from kentroid.core.arrays import is_bfloat16, reading_dtype
 
 from .compiler import CONVERTS_FLOAT16
 from .emitter import Emitter, Vector, operation
@@ -39,6 +39,9 @@ def _decode(e: Emitter, raw: Any, dtype: np.dtype) -> Any:
     floats = of(e.llvm(reading_type(dtype)))
     if not dtype.isnative:
         raw = e.call("bswap", raw.type, raw)
+    if is_bfloat16(dtype):  # the upper half of a float32
+        words = b.zext(raw, of(ir.IntType(32)))
+        return b.bitcast(b.shl(words, words.type([16] * raw.type.count)), floats)
     if dtype.kind != "f":
         return (b.sitofp if dtype.kind == "i" else b.uitofp)(raw, floats)
     if dtype.itemsize == 2 and CONVERTS_FLOAT16:

@@ -23,8 +23,10 @@ from .quantizing import (
 from .reading import Source
 from .simd import (
     bits,
+    convert,
     divide,
     first_bit,
+    fma,
     gather,
     lane,
     load,
@@ -78,6 +80,59 @@ def shortlist(
                 best, second = select(taken, second, best), select(taken, _LAST, second)
 
 
+@helper
+def _listed_squares(
+    source: Source, batch: Batch, centers: Centers, lists: np.ndarray, row: int
+) -> Any:
+    rounded, listed = batch.rounded, load(lists, (row, 0), LISTED)
+    take_in(source, batch, row, row + 2, rounded, 0)
+    for first in walk(0, LISTED, 4):
+        dots = four_dots(rounded.shorts, 0, centers.shorts, lists[row], first)
+        store(batch.dots, (0, first), dots)
+    norms, steps = gather(centers.norms, listed), gather(centers.steps, listed)
+    dots = load(batch.dots, (0, 0), LISTED)
+    return rounded_squares(dots, norms, steps, rounded.norms[0], rounded.steps[0])
+
+
+@kernel
+def measure_listed(
+    tickets: np.ndarray,
+    batch: Batch,
+    source: Source,
+    centers: Centers,
+    lists: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    for start, stop in spans(tickets, source.n_rows, _TASK_ROWS):
+        for row in walk(start, stop, 1):
+            store(squares, (row, 0), _listed_squares(source, batch, centers, lists, row))
+
+
+@kernel
+def even_out(
+    weights: np.ndarray,
+    lists: np.ndarray,
+    squares: np.ndarray,
+    masses: np.ndarray,
+    labels: np.ndarray,
+    price: float,
+) -> None:
+    """Give each row in turn its cheapest centre, where a unit of a cluster's weight has a price.
+
+    Each move lowers the cost plus price / 2 times the sum of the clusters' squared weights.
+    """
+    for row in walk(0, len(lists), 1):
+        weight, listed = weights[row] if len(weights) else 1.0, load(lists, (row, 0), LISTED)
+        masses[labels[row]] -= weight
+        costs = fma(
+            gather(masses, listed), price, convert(load(squares, (row, 0), LISTED), np.float64)
+        )
+        cheapest = bits(costs == lowest(costs))
+        if cheapest:
+            labels[row] = lane(listed, first_bit(cheapest))
+        masses[labels[row]] += weight
+
+
 @kernel
 def reconsider(
     tickets: np.ndarray,
@@ -96,7 +151,6 @@ def reconsider(
 
     `push` multiplies what a row gains by taking its pull off its own mean.
     """
-    rounded = batch.rounded
     n_tasks = (source.n_rows + _TASK_ROWS - 1) // _TASK_ROWS
     for task, _ in spans(tickets, (n_tasks - part + n_parts - 1) // n_parts, 1):
         start = (task * n_parts + part) * _TASK_ROWS
@@ -108,13 +162,7 @@ def reconsider(
             if not bits(listed == home):
                 lists[row, LISTED - 1] = home
                 listed = load(lists, (row, 0), LISTED)
-            take_in(source, batch, row, row + 1, rounded, 0)
-            for first in walk(0, LISTED, 4):
-                dots = four_dots(rounded.shorts, 0, centers.shorts, lists[row], first)
-                store(batch.dots, (0, first), dots)
-            norms, steps = gather(centers.norms, listed), gather(centers.steps, listed)
-            dots = load(batch.dots, (0, 0), LISTED)
-            squares = rounded_squares(dots, norms, steps, rounded.norms[0], rounded.steps[0])
+            squares = _listed_squares(source, batch, centers, lists, row)
             others = gather(masses, listed)
             leaving = np.float32(1) + np.float32(push) * weight / (masses[home] - weight)
             costs = squares * select(listed == home, leaving, divide(others, others + weight))

@@ -15,14 +15,16 @@ from .loops import spans, walk
 from .reading import Source, prefetch_row, read_rows
 from .simd import (
     LANES,
+    PRODUCT_LANES,
     convert,
     fma,
+    in_pairs,
     lane,
     load,
     maximum,
     minimum,
-    pair_products,
     reinterpret,
+    short_products,
     splat,
     sqrt,
     store,
@@ -89,12 +91,12 @@ def quantize(values: np.ndarray, shorts: np.ndarray, at: int) -> tuple[Any, Any]
     square = total(squares)
     step = maximum(sqrt(square) / _LENGTH, _SMALLEST_STEP)
     per_step = np.float32(1) / step
-    lengths = splat(np.int32(0), LANES)
+    lengths = splat(np.int32(0), PRODUCT_LANES)
     for column in walk(0, shorts.shape[1], SHORTS):
         scaled = fma(load(values, (0, column), SHORTS), per_step, _ROUNDER)
         rounded = convert(reinterpret(scaled, np.int32), np.int16)
         store(shorts, (at, column), rounded)
-        lengths += pair_products(rounded, rounded)
+        lengths += short_products(rounded, rounded)
     if not square < _LARGEST_SQUARE:
         return _ZERO, _INFINITY
     return np.float32(total(lengths)) * step * step * (np.float32(1) - _EXPANSION_ERROR), step
@@ -141,10 +143,10 @@ def upper_bound(
 
 @helper
 def one_dot(shorts: np.ndarray, at: int, centers: np.ndarray, slot: int) -> int:
-    dots = splat(np.int32(0), LANES)
+    dots = splat(np.int32(0), PRODUCT_LANES)
     for column in walk(0, shorts.shape[1], SHORTS):
         row = load(shorts, (at, column), SHORTS)
-        dots += pair_products(row, load(centers, (slot, column), SHORTS))
+        dots += short_products(row, load(centers, (slot, column), SHORTS))
     return total(dots)
 
 
@@ -154,13 +156,13 @@ def four_dots(
 ) -> Any:
     """Between shorts[at] and the four centres from slots[first] on."""
     p, q, r, s = slots[first], slots[first + 1], slots[first + 2], slots[first + 3]
-    a = b = c = d = splat(np.int32(0), LANES)
+    a = b = c = d = splat(np.int32(0), PRODUCT_LANES)
     for column in walk(0, shorts.shape[1], SHORTS):
         row = load(shorts, (at, column), SHORTS)
-        a += pair_products(row, load(centers, (p, column), SHORTS))
-        b += pair_products(row, load(centers, (q, column), SHORTS))
-        c += pair_products(row, load(centers, (r, column), SHORTS))
-        d += pair_products(row, load(centers, (s, column), SHORTS))
+        a += short_products(row, load(centers, (p, column), SHORTS))
+        b += short_products(row, load(centers, (q, column), SHORTS))
+        c += short_products(row, load(centers, (r, column), SHORTS))
+        d += short_products(row, load(centers, (s, column), SHORTS))
     return totals(a, b, c, d)
 
 
@@ -168,6 +170,35 @@ def four_dots(
 def _repeat_pair(row: np.ndarray, pair: int) -> Any:
     word = lane(reinterpret(load(row, 2 * pair, 2), np.int32), 0)
     return reinterpret(splat(word, LANES), np.int16)
+
+
+@helper
+def panel_dots(
+    p: np.ndarray, q: np.ndarray, r: np.ndarray, s: np.ndarray, panel: np.ndarray
+) -> Any:
+    """Between four rows and one panel: for each row, the panel's left half and then its right."""
+    a = b = c = d = e = f = g = h = splat(np.int32(0), PRODUCT_LANES)
+    for pair in range(len(panel)):
+        left = reinterpret(load(panel, (pair, 0), LANES), np.int16)
+        right = reinterpret(load(panel, (pair, LANES), LANES), np.int16)
+        row = _repeat_pair(p, pair)
+        a, b = a + short_products(row, left), b + short_products(row, right)
+        row = _repeat_pair(q, pair)
+        c, d = c + short_products(row, left), d + short_products(row, right)
+        row = _repeat_pair(r, pair)
+        e, f = e + short_products(row, left), f + short_products(row, right)
+        row = _repeat_pair(s, pair)
+        g, h = g + short_products(row, left), h + short_products(row, right)
+    return (
+        in_pairs(a),
+        in_pairs(b),
+        in_pairs(c),
+        in_pairs(d),
+        in_pairs(e),
+        in_pairs(f),
+        in_pairs(g),
+        in_pairs(h),
+    )
 
 
 @helper
@@ -180,18 +211,7 @@ def tile_dots(
         for at in walk(0, len(places), 4):
             p, q = shorts[places[at]], shorts[places[minimum(at + 1, last)]]
             r, s = shorts[places[minimum(at + 2, last)]], shorts[places[minimum(at + 3, last)]]
-            a = b = c = d = e = f = g = h = splat(np.int32(0), LANES)
-            for pair in range(panels.shape[1]):
-                left = reinterpret(load(panels, (panel, pair, 0), LANES), np.int16)
-                right = reinterpret(load(panels, (panel, pair, LANES), LANES), np.int16)
-                row = _repeat_pair(p, pair)
-                a, b = a + pair_products(row, left), b + pair_products(row, right)
-                row = _repeat_pair(q, pair)
-                c, d = c + pair_products(row, left), d + pair_products(row, right)
-                row = _repeat_pair(r, pair)
-                e, f = e + pair_products(row, left), f + pair_products(row, right)
-                row = _repeat_pair(s, pair)
-                g, h = g + pair_products(row, left), h + pair_products(row, right)
+            a, b, c, d, e, f, g, h = panel_dots(p, q, r, s, panels[panel])
             first = panel * PANEL
             store(dots, (at, first), a)
             store(dots, (at, first + LANES), b)

@@ -12,6 +12,9 @@ from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
+from kentroid.core.arrays import is_bfloat16
+from kentroid.core.stacked import Stacked
+
 from .compiler import callback, helper
 from .decoding import Stored, advanced, fetch, fetch_four, item_size, reading_type
 from .emitter import Emitter, Vector, operation
@@ -39,6 +42,7 @@ class Source(NamedTuple):
     origin_address: int
     subset_address: int  # of the numbers of the rows to use, or 0 to use all
     row_scales_address: int  # or 0
+    row_table_address: int  # of each row's own address, where they are not evenly spaced; or 0
     float64_reader: int
     float32_reader: int
     n_rows: int
@@ -55,10 +59,15 @@ def source_of(
 
     The origin has the float_type dtype, which must also hold the scale.
     """
-    is_dense = isinstance(X, np.ndarray)
-    values, strides = (X, X.strides) if is_dense else (X.data, map(_address, (X.indptr, X.indices)))
-    row_stride, column_stride = strides
-    exact, screened = _readers(X.dtype, None if is_dense else X.indices.dtype)
+    table, index_dtype = None, None
+    if isinstance(X, np.ndarray):
+        values, (row_stride, column_stride) = X, X.strides
+    elif isinstance(X, Stacked):
+        values, row_stride, column_stride, table = None, 1, X.dtype.itemsize, X.addresses
+    else:
+        values, index_dtype = X.data, X.indices.dtype
+        row_stride, column_stride = _address(X.indptr), _address(X.indices)
+    exact, screened = _readers(X.dtype, index_dtype)
     return Source(
         _address(values),
         row_stride,
@@ -68,6 +77,7 @@ def source_of(
         _address(origin),
         _address(subset),
         _address(row_scales),
+        _address(table),
         exact.address,
         screened.address,
         X.shape[0] if subset is None else len(subset),
@@ -139,6 +149,7 @@ def _copy_rows(
     origin: Any,
     subset: int,
     row_scales: int,
+    row_table: int,
     rows: Any,
     count: int,
     out: Any,
@@ -146,9 +157,11 @@ def _copy_rows(
     column_step: int,
 ) -> None:
     scales = _room_for(np.float64)
-    if subset or row_scales:
+    if subset or row_scales or row_table:
         wanted, rows = rows, _room_for(np.intp)
         _look_up(subset, row_scales, scale, wanted, count, rows, scales)
+        for at in walk(0, count if row_table else 0, 1):
+            rows[at] = _element(row_table, rows[at], np.intp)
     if column_step > 1:  # transposed: a vector holds one column of several rows
         for at in walk(0, count, LANES):
             starts = load(rows, at, LANES) * row_stride
@@ -198,6 +211,7 @@ def _scatter_rows(
     origin: Any,
     subset: int,
     row_scales: int,
+    _row_table: int,
     wanted: Any,
     count: int,
     out: Any,
@@ -222,12 +236,13 @@ def _readers(dtype: np.dtype, index_dtype: np.dtype | None) -> list[Any]:
     function = _copy_rows if index_dtype is None else _scatter_rows
     layout = size if index_dtype is None else pointer(from_dtype(index_dtype))
     source = (
-        Stored(dtype.str),
+        Stored(dtype.name if is_bfloat16(dtype) else dtype.str),
         layout,
         layout,
         size,
         types.float64,
         pointer(reading_type(dtype)),
+        size,
         size,
         size,
     )
@@ -273,13 +288,16 @@ def row_address(source: Source, row: int) -> Any:
     number = (
         _element(source.subset_address, row, np.intp) if source.subset_address else np.intp(row)
     )
+    if source.row_table_address:
+        return _element(source.row_table_address, number, np.intp)
     return source.address + number * source.row_stride
 
 
 @helper
 def prefetch_rows(source: Source, first: int, count: int) -> None:
     """Consecutive ones, where they are one stretch of memory."""
-    if source.row_stride == source.n_columns * source.column_stride and not source.subset_address:
+    are_in_order = not (source.subset_address or source.row_table_address)
+    if are_in_order and source.row_stride == source.n_columns * source.column_stride:
         for offset in walk(0, count * source.row_stride, _CACHE_LINE):
             prefetch(source.address + first * source.row_stride + offset)
 

@@ -13,11 +13,12 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin
 
-from .compiler import VECTOR_BITS
+from .compiler import IS_ARM, VECTOR_BITS
 from .emitter import I32, I64, Emitter, Vector, operation, widest
 from .numba_internals import AbstractTemplate, cgutils, infer_global
 
 LANES = VECTOR_BITS // 32  # float32 values in a register
+PRODUCT_LANES = 2 * LANES if IS_ARM else LANES
 
 
 # Memory. Indices are not wrapped or checked, and nothing need be aligned.
@@ -309,15 +310,29 @@ def saturating_add(_: Any, vector: Any, other: Any) -> Any:
 
 
 @intrinsic
-def pair_products(_: Any, a: Any, b: Any) -> Any:
-    """For int16 vectors, a[2i] * b[2i] + a[2i + 1] * b[2i + 1] in int32: x86's pmaddwd."""
+def short_products(_: Any, a: Any, b: Any) -> Any:
+    """For two registers of int16, their products in `PRODUCT_LANES` int32 sums.
+
+    x86 adds neighbouring products as it multiplies (pmaddwd). ARM instead adds each product to a
+    lane of its own (smlal), and pairing them at every step would double its instructions.
+    """
 
     def emit(e: Emitter) -> Any:
         wide = ir.VectorType(I32, a.lanes)
         products = e.builder.mul(*(e.builder.sext(value, wide) for value in e.values))
-        return e.builder.add(*e.evens_and_odds(products))
+        return products if IS_ARM else e.builder.add(*e.evens_and_odds(products))
 
-    return operation(Vector(types.int32, a.lanes // 2), (a, b), emit)
+    return operation(Vector(types.int32, PRODUCT_LANES), (a, b), emit)
+
+
+@intrinsic
+def in_pairs(_: Any, products: Any) -> Any:
+    """Sums of `short_products`, with one lane for each pair of neighbours."""
+    return operation(
+        Vector(types.int32, LANES),
+        (products,),
+        lambda e: e.builder.add(*e.evens_and_odds(e.values[0])) if IS_ARM else e.values[0],
+    )
 
 
 # Across lanes.
