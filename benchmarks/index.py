@@ -88,7 +88,8 @@ def large(path: Path | None) -> None:
             costs.append(((X - centers[labels]) ** 2).sum(dtype=float))
             even = _imbalance(np.bincount(labels, minlength=k))
             print(
-                f"| {k:,} | {name} | {seconds:.2f} | {alone:.2f} | {costs[-1] / costs[0]:.3f} | {even:.2f} |"
+                f"| {k:,} | {name} | {seconds:.2f} | {alone:.2f} |",
+                f"{costs[-1] / costs[0]:.3f} | {even:.2f} |",
             )
 
 
@@ -123,7 +124,8 @@ def recall(path: Path | None) -> None:
         mean, slowest = (np.interp(0.9, shares, each) for each in counts)
         costs.append(cost_of(Job(X, k, centers, 0, 0), centers))
         print(
-            f"| {name} | {costs[-1] / costs[0]:.3f} | {_imbalance(sizes):.2f} | {sizes.max():,} | {mean:,.0f} | {slowest:,.0f} |"
+            f"| {name} | {costs[-1] / costs[0]:.3f} | {_imbalance(sizes):.2f} |",
+            f"{sizes.max():,} | {mean:,.0f} | {slowest:,.0f} |",
         )
 
 
@@ -174,7 +176,8 @@ def shards(path: Path | None) -> None:
             np.save(Path(folder, f"{at:03}.npy"), rows.astype(np.float16))
         seconds, even = call_alone("kentroid", _fit_capped, folder)
     print(
-        f"10,000,000 x {X.shape[1]}, k=4,096, under a cap of 2 GB: {seconds:.0f} s, imbalance {even:.2f}"
+        f"10,000,000 x {X.shape[1]}, k=4,096, under a cap of 2 GB:",
+        f"{seconds:.0f} s, imbalance {even:.2f}",
     )
 
 

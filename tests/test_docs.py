@@ -23,7 +23,9 @@ def found(pattern):
 
 
 @pytest.mark.parametrize("code", found(r"```python\n(.*?)```"))
-def test_example_runs(code):
+def test_example_runs(monkeypatch, tmp_path, code):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
 
 

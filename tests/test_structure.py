@@ -118,7 +118,8 @@ PUBLIC += [
 
 
 @pytest.mark.parametrize("public", PUBLIC, ids=lambda each: each.__name__)
-def test_help_has_the_parameters_and_an_example_that_runs(public):
+def test_help_has_the_parameters_and_an_example_that_runs(monkeypatch, tmp_path, public):
+    monkeypatch.chdir(tmp_path)
     parameters = public.__doc__.partition("Parameters\n")[2].partition("Examples\n")[0]
     for name in inspect.signature(public).parameters:
         assert re.search(rf"\b{name}\b", parameters), name

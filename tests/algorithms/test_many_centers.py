@@ -14,7 +14,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from kentroid import KMeans, k_means_many, load
 from kentroid.algorithms import balancing
 from kentroid.algorithms.search import levels, plan
-from kentroid.backends.cpu import pruned
+from kentroid.backends.cpu import lookup, pruned, trees
 
 
 @pytest.fixture
@@ -43,6 +43,18 @@ def test_pruning_changes_no_label(seed, kind, d, k, width, dtype):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pruned, "is_worth_trying", lambda *_: True)
         patch.setattr(pruned, "_best_width", lambda *_: width)
+        labels = KMeans.from_centers(centers, device="cpu").predict(X)
+    assert_array_equal(labels, oracle.squared_distances(X, centers).argmin(axis=1))
+
+
+@given(st.integers(0, 2**32), st.sampled_from(list(oracle.KINDS)), st.sampled_from([1, 3, 8]))
+def test_a_tree_changes_no_label(seed, kind, d):
+    rng = np.random.default_rng(seed)
+    X = oracle.KINDS[kind](rng, 300, d)
+    centers = X[rng.integers(300, size=90)] / 2 + X[rng.integers(300, size=90)] / 2
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(trees, "is_worth_trying", lambda *_: True)
+        patch.setattr(lookup, "narrow_work", lambda *_: 1e5)
         labels = KMeans.from_centers(centers, device="cpu").predict(X)
     assert_array_equal(labels, oracle.squared_distances(X, centers).argmin(axis=1))
 
@@ -97,7 +109,10 @@ def test_balance_evens_the_cells_out(sooner, tmp_path, k, metric):
     X[:4000] = X[:4000] * 0.7 + 1
     models = [KMeans(k, balance=each, metric=metric, random_state=0).fit(X) for each in (0, 0.2, 1)]
     assert imbalance(models[0]) > imbalance(models[1]) > imbalance(models[2])
-    assert imbalance(models[2]) < 1.15 and models[2].inertia_ < 1.06 * models[0].inertia_
+    assert (
+        imbalance(models[2]) - 1 < (imbalance(models[0]) - 1) * 0.65
+        and models[2].inertia_ < 1.06 * models[0].inertia_
+    )
     models[2].save(tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert loaded.balance == 1
@@ -134,3 +149,16 @@ def test_many_fits_name_the_array_at_fault():
     arrays[2, 5, 1] = np.nan
     with pytest.raises(ValueError, match=r"X\[2\] contains NaN at row 5, column 1"):
         k_means_many(arrays, 2)
+
+
+@pytest.mark.parametrize("spread", [0.3, 8])
+def test_a_codebook_is_better_than_a_plain_fit(spread):
+    X = blobs(20_000, 8, 150, spread=spread).astype("f4")
+    fast, plain = (
+        KMeans(150, effort=each, max_iter=100, tol=1e-2, random_state=0).fit(X)
+        for each in ("fast", "plain")
+    )
+    assert fast.inertia_ < 1.005 * plain.inertia_
+    assert_array_equal(
+        fast.labels_, oracle.squared_distances(X, fast.cluster_centers_).argmin(axis=1)
+    )

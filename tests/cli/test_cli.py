@@ -55,7 +55,7 @@ def test_choosing_k(kentroid, tmp_path):
     ("args", "message"),
     [
         ("fit nothing.csv", "nothing.csv: No such file"),
-        ("fit .", "without .parquet files"),
+        ("fit .", "without .parquet or .npy files"),
         ("fit in.csv -k 5", "only 4 rows"),
         ("fit in.csv -o ./in.csv", "is the input"),
         ("fit in.csv -o out.csv --model in.csv", "is the input"),

@@ -160,7 +160,7 @@ def test_options_override(read):
         (bytes(range(256)) * 9, "not text"),
         (b"PK\x03\x04 torn", "damaged workbook"),
         (b"PAR1\x15 torn", "Parquet file.* is damaged"),
-        (b"\x93NUMPY torn", ".npy file is damaged"),
+        (b"\x93NUMPY torn", ".npy file .* is damaged"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -19,7 +19,7 @@ _PARTS = 3  # of the rows; those of one part move at the same time
 # A row's pull on a small cluster is already large. Overstated fivefold, it would tear it apart.
 _HEAT, _HEAT_PER_ROW = 5.0, 0.1
 # A group's rows choose from so many times its usual number of centres, out of the nearest groups.
-_REACH, _NEAR_GROUPS = 6, 24
+_REACH, _NEAR_GROUPS = 5, 24
 _EVEN_LISTINGS, _EVEN_STEPS, _EVEN_SWEEPS = 2, 6, 2  # each within the one before
 _EVEN_PRICE = 0.8  # at full balance, of an average cluster's weight, against a row's average cost
 

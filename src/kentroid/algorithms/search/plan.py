@@ -18,7 +18,7 @@ from kentroid.core.objectives.trimmed import Trimmed
 
 from . import sparse
 from .breathing import breathe, is_settled
-from .cells import MAX_COLUMNS, make_cells, swap_cells
+from .cells import MAX_COLUMNS, make_cells, swap_cells, swap_points
 from .crowding import crowded_start, has_wide_clusters
 from .effort import EFFORTS, Effort
 from .inliers import inliers, rough_inliers
@@ -26,6 +26,7 @@ from .levels import LEAST_K, in_two_levels
 from .line import optimal_centers
 from .moves import move_rows
 from .small import is_small, search_small
+from .sweeps import is_codebook, settle_among_neighbours
 
 # The sample for the start, which the search corrects anyway.
 _START_ROWS, _START_VALUES = 2048, 2**18
@@ -83,6 +84,11 @@ def _search_flat(
     few = coreset(data, size, rng)
     centers = start(few, k, rng)
 
+    if not effort.converges and is_codebook(data, k):
+        rows = few.everything()
+        swapped = swap_points(data, rows.points, rows.weights, centers, effort, rng)
+        found = settle_among_neighbours(data, centers if swapped is None else swapped, effort, rng)
+        return lloyd.run(data, found, replace(rule, max_iter=1) if rule.tol else rule)
     if effort.stops_when_settled:
         totals = few.assign(centers)
         centers = totals.means

@@ -5,13 +5,10 @@ It makes no pass through the shards, whose fixed cost would be most of the time.
 
 import numpy as np
 
-from kentroid._utils import threads
 from kentroid.algorithms.init import Start
 from kentroid.algorithms.init.plusplus import plusplus, plusplus_in
-from kentroid.backends.cpu.kernels import sweeps
 from kentroid.backends.cpu.kernels.pool import Pool
 from kentroid.backends.cpu.pool import LARGEST, nearest_in, pool_of, screen, sums_by_label
-from kentroid.backends.cpu.rows import round_up
 from kentroid.core import Data
 from kentroid.core.arrays import as_dense
 from kentroid.core.sampling import stratified_chances
@@ -19,7 +16,8 @@ from kentroid.core.sampling import stratified_chances
 from .cells import MAX_COLUMNS, means_of
 from .effort import Effort
 from .projection import project
-from .swaps import first_lowest, swap_centers
+from .swaps import swap_centers
+from .sweeps import settle_best
 
 _MOST_ROWS, _MOST_VALUES = 1 << 14, 1 << 18  # the pool then stays in the cache
 _MOST_K, _ROWS_FOR_ANY_K = 256, 2048  # for more centres and rows, breathing beats single swaps
@@ -56,7 +54,7 @@ def search_small(
         cells = _cells(pool, centers, costs, n_cells, n_threads, rng)
         found = swap_centers(cells, centers, patience, usual, n_threads, rng)
         starts = [found.centers] if found.is_plain else [found.centers, centers]
-        labels, centers = _move_rows(pool, starts, effort, n_threads)
+        labels, centers = settle_best(pool, starts, effort, n_threads)
     if budget := extra if has_cells else usual + extra:
         found = swap_centers(pool, centers, patience, budget, n_threads, rng)
         labels = found.labels
@@ -91,23 +89,3 @@ def _cells(
     sums = sums_by_label(pool.points, pool.weights, nearest_in(pool, starts, n_threads), size)
     sums = sums[sums[:, -2] > 0]
     return pool_of((sums[:, :-2] / sums[:, -2:-1]).astype(np.float32), sums[:, -2])
-
-
-def _move_rows(
-    pool: Pool, starts: list[np.ndarray], effort: Effort, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The labels and centres of the best that single-row moves make of these starts."""
-    (k, d), n, count = starts[0].shape, len(pool.points), len(starts)
-    labels = np.maximum([nearest_in(pool, each, n_threads) for each in starts], 0)
-    partitions = sweeps.Partitions(
-        labels,
-        np.array([sums_by_label(pool.points, pool.weights, own, k) for own in labels]),
-        np.full((count, round_up(k, 4), d), np.inf, np.float32),
-        np.ones((count, round_up(k, 4) + 16), np.float32),  # with a cache line between them
-        np.empty(count),
-    )
-    idle, work = [None] * min(n_threads, count), count * n * k * (d + 8) / 4
-    schedule = effort.sweeps, effort.least_gain
-    threads.run(sweeps.settle, idle, work, pool, partitions, *schedule)
-    best = first_lowest(partitions.costs.tolist())
-    return labels[best, :n], partitions.centers[best, :k]

@@ -16,6 +16,7 @@ from .wide import WideAssigner
 
 _BUDGET = 256_000_000  # bytes, or the input's size where that is larger
 _SHORT_PASS = 60_000  # nanoseconds, which keeping bounds would not shorten
+_MOST_BOUNDED = 1 << 15  # centres; for more, a lookup's tree or pruning beats the bounds
 
 lookup = DenseLookup
 accumulator = RunningSums
@@ -26,7 +27,7 @@ def assigner(
 ) -> NarrowAssigner | WideAssigner | None:
     """The fastest kind for this shape, by measured crossovers."""
     n, (k, d) = rows.n_rows, first.shape
-    if n * narrow_work(k, d) < _SHORT_PASS:
+    if n * narrow_work(k, d) < _SHORT_PASS or k > _MOST_BOUNDED:
         return None
     if d <= 12 or (d <= MAX_COLUMNS and k * d <= 6000):
         return NarrowAssigner(rows, k, labels)

@@ -7,7 +7,7 @@ import numpy as np
 from kentroid._utils import threads
 from kentroid.core.space import Space
 
-from . import pruned
+from . import pruned, trees
 from .kernels import exact, lookup, neighbours, quantizing
 from .kernels.exact import BATCH
 from .kernels.neighbours import CLASS_STEP
@@ -23,7 +23,6 @@ _TASK_WORK = 30_000  # nanoseconds
 _WIDE_SET_UP = 60_000  # nanoseconds for rounding the centres, which few rows would not repay
 _CACHED_VALUES = 1 << 15  # that one thread's batch of rows may take
 _FEW_WORK = 150_000  # differences, and 16 more for each distance: about the 30 us of a set-up
-_ALWAYS_NARROW = 8  # columns, in which differences cost no more than the pruning's tile
 _FLOATS = frozenset(map(np.dtype, "fd"))
 _NO_COSTS = np.empty(0)
 
@@ -37,7 +36,8 @@ def narrow_work(k: int, d: int) -> float:
 
 
 def _wide_work(k: int, d: int) -> float:
-    return 85 + d / 3 + (k + 8) * (d + 8) / 72
+    is_past_cache = k > 8192  # of the products of a batch of rows
+    return 85 + d / 3 + (k + 8) * (d + 8 + 32 * is_past_cache) / 72
 
 
 class DenseLookup:
@@ -49,18 +49,29 @@ class DenseLookup:
         self._rounded: quantizing.Centers | None = None
         self._coarsest = 0  # the rounded centre with the largest step
         self._projection: Projection | None = None
-        self._has_tried_pruning = False
+        self._tree: Any = None
+        self._has_tried_pruning = self._has_tried_a_tree = False
         self._panels: np.ndarray | None = None
 
     def label(self, rows: Rows, labels: np.ndarray, costs: np.ndarray | None = None) -> bool:
+        if self._plant(rows):
+            is_finite = self._label_by_tree(rows, labels)
+        elif self._project(rows):
+            assert self._projection
+            is_finite = pruned.label(rows, self._round(rows), self._projection, labels)
+        else:
+            return self._label_by_all(rows, labels, _NO_COSTS if costs is None else costs)
+        if is_finite and costs is not None:
+            costs[:] = self.costs(rows, labels)
+        return is_finite
+
+    def _label_by_all(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
         k, d = self.centers.shape
-        if d > _ALWAYS_NARROW and self._project(rows):
-            return self._label_pruned(rows, labels, _NO_COSTS if costs is None else costs)
         extra = (narrow_work(k, d) - _wide_work(k, d)) * max(rows.n_rows, LANES)
         label = (
             self._label_narrow if d <= MAX_COLUMNS and extra < _WIDE_SET_UP else self._label_wide
         )
-        return label(rows, labels, _NO_COSTS if costs is None else costs)
+        return label(rows, labels, costs)
 
     def _label_narrow(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
         args = narrow_work(*self.centers.shape), self.centers, self._screen(), labels, costs
@@ -77,11 +88,11 @@ class DenseLookup:
         args = rounded, float(rounded.steps[self._coarsest]), labels, costs
         return all(_run(lookup.label_wide, rows, scratches, row_work, *args))
 
-    def _label_pruned(self, rows: Rows, labels: np.ndarray, costs: np.ndarray) -> bool:
-        assert self._projection
-        is_finite = pruned.label(rows, self._round(rows), self._projection, labels)
-        if is_finite and len(costs):
-            costs[:] = self.costs(rows, labels)
+    def _label_by_tree(self, rows: Rows, labels: np.ndarray) -> bool:
+        left = trees.label(rows, self._tree, labels)
+        found = np.empty(round_up(len(left), BATCH), np.uint32)
+        is_finite = not len(left) or self._label_by_all(rows.view(left), found, _NO_COSTS)
+        labels[left] = found[: len(left)]
         return is_finite
 
     def several_nearest(self, rows: Rows, m: int) -> np.ndarray:
@@ -155,6 +166,16 @@ class DenseLookup:
                 rounded,
             )
         return self._rounded
+
+    def _plant(self, rows: Rows) -> bool:
+        """Whether a k-d tree pays for these rows."""
+        k, d = self.centers.shape
+        if not self._has_tried_a_tree and trees.is_worth_trying(
+            rows.n_rows, k, d, narrow_work(k, d)
+        ):
+            self._tree = trees.tree_for(self.centers, rows, narrow_work(k, d))
+            self._has_tried_a_tree = True
+        return self._tree is not None
 
     def _project(self, rows: Rows) -> bool:
         """Whether pruning pays for these rows."""

@@ -17,6 +17,7 @@ from .quantized import empty_batch
 from .rows import Rows, aligned, round_up
 
 LEAST_CENTERS = 256  # with fewer, projecting a row costs what it saves
+_FEW_COLUMNS = 8  # in which differences cost no more than the tile
 _MOST_COLUMNS = 4096  # finding the axes takes the cube of this
 _FOR_AXES = 2048  # centres that show the principal axes
 _TRIAL_ROWS, _TRIAL_CENTERS = 48, 4096  # that show how many centres would pass
@@ -30,7 +31,11 @@ _blas = cache(ThreadpoolController)
 def is_worth_trying(n_rows: int, k: int, d: int) -> bool:
     """Whether finding the axes, in products of 16-bit numbers, is small beside the pass."""
     set_up = 2e8 + 8 * d * (d * (min(k, _FOR_AXES) + 8 * d) + k * (d // 4 + 100))
-    return k >= LEAST_CENTERS and d <= _MOST_COLUMNS and n_rows * k * (d + 32) > 8 * set_up
+    return (
+        k >= LEAST_CENTERS
+        and _FEW_COLUMNS < d <= _MOST_COLUMNS
+        and n_rows * k * (d + 32) > 8 * set_up
+    )
 
 
 def projection_of(centers: np.ndarray, rows: Rows) -> Projection | None:

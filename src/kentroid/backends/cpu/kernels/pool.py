@@ -73,7 +73,7 @@ def add_point(sums: np.ndarray, point: np.ndarray, weight: float, sign: float) -
     for column in walk(d & -4, d, 1):
         sums[column] += sign * weight * point[column]
     sums[d] += sign * weight
-    sums[d + 1] += sign
+    sums[d + 1] += sign * (weight > 0)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Hartigan's single-row moves on a pool, in sweeps: a tile of rows against every centre at once.
+"""Hartigan's single-row moves on a pool, in sweeps: a tile of rows against many centres at once.
 
 Where most rows are near a border, this is several times faster than the repair in `swaps`, which
 looks at one row at a time. The centres follow after each tile.
@@ -10,7 +10,7 @@ import numpy as np
 
 from .compiler import helper, kernel
 from .loops import set_bits, spans, walk
-from .pool import Pool, add_point, four_distances
+from .pool import Pool, add_point
 from .screening import TILE
 from .simd import (
     bits,
@@ -26,8 +26,8 @@ from .simd import (
     store,
     total,
 )
+from .squares import four_squares
 
-_MAX_SWEEPS = 100  # the rows of a tile move together, so a few of them could cycle
 # How many times a row's pull on its own mean is overstated. In a small cluster it is large already.
 _MOST_HEAT, _HEAT_PER_ROW = np.float32(50), np.float32(0.1)
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -42,6 +42,13 @@ class Partitions(NamedTuple):
     centers: np.ndarray  # float32 [partitions, k padded to fours with infinity, d]
     masses: np.ndarray  # float32 [partitions, k padded]
     costs: np.ndarray  # float64 [partitions]
+
+
+class Choices(NamedTuple):
+    """The centres among which each tile's rows may move. They include those rows' own."""
+
+    lists: np.ndarray  # uint32 [lists, a multiple of four]
+    list_of: np.ndarray  # uint32 [tiles]
 
 
 @helper
@@ -69,6 +76,7 @@ def _offer(squares: Any, cluster: int, mass: float, homes: Any, weights: Any, so
 @helper
 def _sweep(
     pool: Pool,
+    choices: Choices,
     labels: np.ndarray,
     sums: np.ndarray,
     centers: np.ndarray,
@@ -80,12 +88,16 @@ def _sweep(
     for tile in walk(0, len(pool.tiles), 1):
         homes, weights = load(labels, tile * TILE, TILE), load(pool.weights, tile * TILE, TILE)
         found = homes, splat(_FAR, TILE), splat(_ZERO, TILE)
-        for first in walk(0, len(centers), 4):
-            a, b, c, d = four_distances(pool.tiles, tile, centers, first)
-            found = _offer(a, first, masses[first], homes, weights, found)
-            found = _offer(b, first + 1, masses[first + 1], homes, weights, found)
-            found = _offer(c, first + 2, masses[first + 2], homes, weights, found)
-            found = _offer(d, first + 3, masses[first + 3], homes, weights, found)
+        listed = choices.lists[choices.list_of[tile]]
+        for first in walk(0, len(listed), 4):
+            p, q, r, s = listed[first], listed[first + 1], listed[first + 2], listed[first + 3]
+            a, b, c, d = four_squares(
+                pool.tiles[tile], splat(_ZERO, TILE), centers[p], centers[q], centers[r], centers[s]
+            )
+            found = _offer(a, p, masses[p], homes, weights, found)
+            found = _offer(b, q, masses[q], homes, weights, found)
+            found = _offer(c, r, masses[r], homes, weights, found)
+            found = _offer(d, s, masses[s], homes, weights, found)
         targets, joining, to_home = found
         own_masses = gather(masses, homes)
         push = fma(minimum(own_masses * _HEAT_PER_ROW, _MOST_HEAT), heat, _ONE)
@@ -111,8 +123,10 @@ def settle(
     tickets: np.ndarray,
     _: None,
     pool: Pool,
+    choices: Choices,
     partitions: Partitions,
     hot_sweeps: int,
+    most_sweeps: int,
     least_gain: float,
 ) -> None:
     """Sweep over each partition until a sweep saves less than this share of its cost.
@@ -123,9 +137,9 @@ def settle(
         sums, centers, masses = partitions.sums[at], partitions.centers[at], partitions.masses[at]
         for cluster in walk(0, len(sums), 1):
             _place(sums, centers, masses, cluster)
-        for sweep in walk(0, _MAX_SWEEPS, 1):
+        for sweep in walk(0, most_sweeps, 1):
             heat = np.float32(1 - sweep / hot_sweeps if sweep < hot_sweeps else 0)
-            cost, gain = _sweep(pool, partitions.labels[at], sums, centers, masses, heat)
+            cost, gain = _sweep(pool, choices, partitions.labels[at], sums, centers, masses, heat)
             partitions.costs[at] = cost - gain
             if not gain > least_gain * cost:
                 break
