@@ -62,6 +62,7 @@ def test_links(page):
         ("penguins", "Gentoo", []),
         ("customer_segments", "Clear groups", ["segments.html", "segments.xlsx"]),
         ("palette", r"#[0-9a-f]{6} +2\d%", ["repainted.png"]),
+        ("depots", r"Area 4: 1,3\d\d parcels", ["depots.png"]),
         ("topics", r"texts:.* exception", []),
         ("faiss_ivf", r"kentroid centres: recall [7-9]\d", []),
     ],

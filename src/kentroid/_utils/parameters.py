@@ -51,3 +51,17 @@ def as_device(device: Any) -> str | None:
     if name is not None and not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise ValueError(f"device must be None, 'cpu', 'cuda' or such as 'cuda:1', not {device!r}.")
     return name
+
+
+def as_size(name: str, size: Any) -> Any:
+    """Text such as "40", "5%" or "30,30,40" as a limit on clusters' sizes. All else stays."""
+    if not isinstance(size, str):
+        return size
+    parts = [re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", part) for part in size.split(",")]
+    if not all(parts) or re.fullmatch(r"\d{1,3}(,0\d\d)+", size):
+        raise ValueError(
+            f"{name} must be a number such as 2000, or a share such as 5%, not {size!r}."
+        )
+    # A share stays below 1, which would be one row.
+    sizes = [min(float(p[1]) / 100, 1 - 1e-13) if p[2] else float(p[1]) for p in parts if p]
+    return sizes if sizes[1:] else sizes[0]

@@ -107,7 +107,7 @@ def for_each(task: Callable[[Any], None], items: Sequence[Any], threads: int) ->
                 return
             task(items[number])
 
-    n_threads = min(threads, len(items))
+    n_threads = max(min(threads, len(items)), 1)
     run(work_through, [None] * n_threads, n_threads * _WORK_FOR_A_THREAD)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from kentroid.backends.cpu.points import data_like
 from kentroid.core import Data, Sample
 from kentroid.core.arrays import as_dense
+from kentroid.core.objectives.objective import Nearest
 from kentroid.core.objectives.trimmed import Trimmed
 from kentroid.core.sampling import stratified_chances
 
@@ -48,11 +49,13 @@ def summary(data: Data, k: int, rng: np.random.Generator, leans: bool = True) ->
     affordable = data.runner.budget // (24 * data.n_columns + 100)  # three float64 copies
     size = max(min(affordable, _SUMMARY_ROWS * (k + 20)), _LEAST_SUMMARY_ROWS * (k + 50))
     rows = coreset_for(data, k, size, rng) if leans else coreset(data, size, rng)
-    assignment = data.objective.assignment
+    assignment: Nearest = data.objective.assignment
     if isinstance(assignment, Trimmed):
         # A sample may hold more than its share of outliers, and one left in would get a centre.
         assignment = Trimmed(assignment.share + min(assignment.share, 1 - assignment.share) / 2)
-    return replace(rows, objective=replace(data.objective, assignment=assignment))
+    else:
+        assignment = Nearest()
+    return replace(rows, objective=replace(rows.objective, assignment=assignment))
 
 
 def dense_sample(data: Data, size: int, rng: np.random.Generator) -> Sample:

@@ -81,10 +81,11 @@ def assign(data: Data, centers: np.ndarray) -> tuple[np.ndarray, Totals]:
     """
     centers = data.project(centers)
     totals = data.assign(centers)
+    n_fixed = data.objective.update.n_fixed
     for _ in range(len(centers)):
-        if totals.weights.all():
+        if totals.weights[n_fixed:].all():
             break
-        empty = np.flatnonzero(totals.weights == 0)
+        empty = n_fixed + np.flatnonzero(totals.weights[n_fixed:] == 0)
         points = data.costliest(len(empty))
         if not len(points):
             break

@@ -128,6 +128,8 @@ def cluster_table(
     effort: EffortName = "auto",
     trim: float = 0,
     balance: float = 0,
+    min_size: Any = None,
+    max_size: Any = None,
     k_max: int | None = None,
     method: MethodName = "auto",
     seed: int = 0,
@@ -166,6 +168,8 @@ def cluster_table(
     variant : {"kmeans", "minibatch", "bisecting"}
     metric, init, effort, trim, balance, device, memory, checkpoint
         As in `KMeans`.
+    min_size, max_size
+        As in `KMeans`, and text such as "5%" is a share.
     k_max, method
         As in `choose_k`.
     seed : int
@@ -198,7 +202,7 @@ def cluster_table(
     options = FitOptions(
         k=k, metric=metric, variant=variant, init=init, effort=effort, trim=trim, k_max=k_max,
         k_method=method, seed=seed, device=device, memory=memory, checkpoint=checkpoint,
-        scheduler=scheduler, names=names, balance=balance,
+        scheduler=scheduler, names=names, balance=balance, min_size=min_size, max_size=max_size,
         # With both k and the scale given, the user has asked for the textbook's answer.
         keeps_extremes=keep_wild or (k is not None and scale != "auto"),
     )  # fmt: skip

@@ -47,6 +47,8 @@ def fit(
     effort: o.Effort = "auto",
     trim: o.Trim = 0,
     balance: o.Balance = 0,
+    min_size: o.MinSize = None,
+    max_size: o.MaxSize = None,
     k_max: o.KMax = None,
     method: o.Method = "auto",
     device: o.Device = None,
@@ -73,6 +75,7 @@ def fit(
             source_of(files), k, columns=columns, ignore=ignore, weights=weights,
             keep_wild=keep_wild, trim=trim, balance=balance, k_max=k_max, seed=seed, device=device,
             memory=memory, outcome=outcome, label=label, names=names, importance=importance,
+            min_size=min_size, max_size=max_size,
             checkpoint=checkpoint, scheduler=scheduler, progress=progress, **named,
             **reading(sheet, encoding, separator, decimal, header, missing),
         )  # fmt: skip

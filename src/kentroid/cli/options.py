@@ -80,6 +80,8 @@ Init = Annotated[
 Effort = Annotated[str, _choice("Method", "plain, fast, balanced or thorough.")]
 Trim = Annotated[float, _option("Method", "The share of rows to leave out, such as 0.02.")]
 Balance = Annotated[float, _option("Method", "From 0 to 1: how much to even out the sizes.")]
+MinSize = Annotated[str | None, _option("Method", "Each group's least: 20 or 5%.", metavar="SIZE")]
+MaxSize = Annotated[str | None, _option("Method", "Each group's most: 50 or 30%.", metavar="SIZE")]
 KMax = Annotated[int | None, _option("Method", "The largest k to try.", min=1)]
 Method = Annotated[str, _choice("Method", "The rule that chooses k, or all.")]
 

@@ -45,6 +45,10 @@ class Data:
         objective = self.objective.unconstrained()
         return replace(self, shards=filled, n_rows=n_rows, objective=objective, runner=IN_PROCESS)
 
+    def unconstrained(self) -> "Data":
+        """The same shards, whose rows each go to their nearest centre."""
+        return replace(self, objective=self.objective.unconstrained())
+
     # The two steps of Lloyd's algorithm
 
     def assign(self, centers: np.ndarray, once: bool = False) -> Totals:

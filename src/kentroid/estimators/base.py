@@ -171,6 +171,7 @@ class CenterEstimator(
             is_plain = not self.trim and self.metric == "euclidean"
         else:
             is_plain = fitted.cutoff == np.inf and fitted.metric.name == "euclidean"
+            is_plain = is_plain and fitted.prices is None
         is_plain = is_plain and type(centers) is np.ndarray and "feature_names_in_" not in own
         if is_plain and self.device is None and X.shape[1:] == (own.get("n_features_in_"),):
             return label_few(X, self.cluster_centers_)
@@ -262,6 +263,11 @@ class CenterEstimator(
             raise ValueError(f"cluster_centers_ must have {self.n_features_in_} columns.")
         if fitted:
             return fitted.with_centers(centers)
+        if any(getattr(self, name, None) is not None for name in ("min_size", "max_size")):
+            raise ValueError(
+                "min_size and max_size need a fit, which finds the clusters' prices. Use "
+                "KMeans(len(centers), fixed=centers, ...).fit(X)."
+            )
         if self.trim:
             raise ValueError(
                 "trim needs a fit, which finds the distance to cut off at. Given centres have "

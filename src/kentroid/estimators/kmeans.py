@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any, Literal, Self
 
+from numpy.typing import ArrayLike
 from sklearn.callback import with_callbacks
 
 from kentroid._utils.files import PathLike
@@ -11,6 +12,7 @@ from kentroid._utils.threads import count_threads
 from kentroid._utils.types import (
     Algorithm,
     EffortName,
+    Floats,
     MetricFunction,
     MetricName,
     RandomState,
@@ -58,6 +60,10 @@ class KMeans(CenterEstimator):
     balance : float, default=0.0
         From 0 to 1: place the centres so that their cells hold similar weights, at a slightly
         higher cost. Labels are still the nearest centres.
+    min_size, max_size : number, array of shape (n_clusters,) or None, default=None
+        Hard limits on each cluster's weight, or its rows. A number below 1 is a share of all.
+    fixed : array of shape (n_fixed, n_features) or None, default=None
+        Centres that never move. They come first, and count towards `n_clusters`.
     n_jobs : int or None, default=None
         Threads. None takes every core that the process may use, within OMP_NUM_THREADS.
     device : None, "cpu", "cuda" or such as "cuda:1", default=None
@@ -78,6 +84,8 @@ class KMeans(CenterEstimator):
         The weighted sum of squared distances from rows to their centres.
     cluster_sizes_ : array of shape (n_clusters,)
         The rows in each cluster.
+    prices_ : array of shape (n_clusters,)
+        Under size limits, what is added to a row's cost at each centre before the lowest is taken.
     n_clusters_, n_iter_, converged_, n_features_in_, feature_names_in_
 
     Examples
@@ -105,6 +113,9 @@ class KMeans(CenterEstimator):
         metric: MetricName | MetricFunction = "euclidean",
         trim: float = 0.0,
         balance: float = 0.0,
+        min_size: ArrayLike | None = None,
+        max_size: ArrayLike | None = None,
+        fixed: ArrayLike | None = None,
         n_jobs: int | None = None,
         device: Any = None,
         memory: int | str | None = None,
@@ -123,6 +134,9 @@ class KMeans(CenterEstimator):
         self.metric = metric
         self.trim = trim
         self.balance = balance
+        self.min_size = min_size
+        self.max_size = max_size
+        self.fixed = fixed
         self.n_jobs = n_jobs
         self.device = device
         self.memory = memory
@@ -149,6 +163,9 @@ class KMeans(CenterEstimator):
             self.device,
             self.memory,
             self.balance,
+            self.min_size,
+            self.max_size,
+            self.fixed,
         )
         rng = as_generator(self.random_state)
         seed = self.random_state if isinstance(self.random_state, Integral) else None
@@ -170,6 +187,13 @@ class KMeans(CenterEstimator):
                 self.choice_ = result.choice
             self._publish(result)
         return self
+
+    @property
+    def prices_(self) -> Floats:
+        fitted = getattr(self, "_fitted", None)
+        if fitted is None or fitted.prices is None:
+            raise AttributeError("Only a fit with min_size or max_size has prices_.")
+        return fitted.prices * fitted.metric.cost_of_a_square
 
     @classmethod
     def from_centers(cls, centers: Any, **params: Any) -> Self:

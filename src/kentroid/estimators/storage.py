@@ -12,6 +12,7 @@ from kentroid.model.file import Saved, arrays_of, require
 
 _OWN_CENTERS = "centers"
 _OF_ONE_RUN = "device", "checkpoint"
+_LISTS = "min_size", "max_size", "fixed"  # parameters that can be arrays
 _FACTS = "n_iter_", "converged_", "n_steps_"
 
 
@@ -28,6 +29,9 @@ def to_saved(estimator: Any) -> Saved:
         params["init"] = {name: _plain(value) for name, value in asdict(params["init"]).items()}
     elif not (isinstance(params["init"], str) or callable(params["init"])):
         params["init"] = _OWN_CENTERS  # a given start is often rows of the data
+    for name in _LISTS:
+        if np.ndim(params.get(name, 0)):
+            arrays[name] = np.asarray(params.pop(name), float)
     # A function or a generator gives way to the default.
     params = {name: _plain(value) for name, value in params.items()}
     params = {n: v for n, v in params.items() if isinstance(v, str | int | float | dict | None)}
@@ -56,7 +60,7 @@ def from_saved(saved: Saved, kind: type) -> Any:
         params["init"] = saved.model.centers.copy()
     elif "init" in arrays:
         params["init"] = arrays["init"]
-    estimator: Any = kind(**params)
+    estimator: Any = kind(**params, **{name: arrays[name] for name in _LISTS if name in arrays})
     estimator._fitted, estimator.cluster_centers_ = saved.model, saved.model.centers
     estimator.n_clusters_, estimator.n_features_in_ = k, d
     vars(estimator).update(

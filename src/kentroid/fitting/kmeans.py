@@ -10,7 +10,9 @@ from kentroid._utils.files import PathLike
 from kentroid._utils.progress import Progress
 from kentroid.algorithms import lloyd
 from kentroid.algorithms.balancing import balanced, require_balancing
+from kentroid.algorithms.limits.assignment import Limited, load_of
 from kentroid.algorithms.search import EFFORTS, search
+from kentroid.algorithms.search.constrained import beside_fixed, is_constrained
 from kentroid.algorithms.search.inliers import rough_inliers
 from kentroid.core import Data
 from kentroid.selection import choose
@@ -82,8 +84,12 @@ def _fit(
             raise ValueError(
                 "init cannot be an array while the number of clusters is to be chosen."
             )
-        k, swept, choice = chooser(data, rng)
+        k, swept, choice = chooser(_for_choosing(data), rng)
+        if is_constrained(data.objective):
+            k, swept = _allowed_k(data, max(k, data.objective.update.n_fixed)), None
         settings = replace(settings, n_clusters=k)
+    if (n_fixed := data.objective.update.n_fixed) > settings.n_clusters:
+        raise ValueError(f"fixed has {n_fixed} centres, and n_clusters is {settings.n_clusters}.")
     rule = lloyd.Rule(settings.max_iter, settings.tol, journal=journal)
     watch = watcher(data, progress, int(settings.n_clusters))
     try:
@@ -98,18 +104,42 @@ def _fit(
     return replace(finish(problem, centers, run.n_iter, run.converged), choice=choice)
 
 
+def _for_choosing(data: Data) -> Data:
+    """k is chosen by the rows alone, though without any that are trimmed."""
+    if isinstance(data.objective.assignment, Limited):
+        return data.unconstrained()
+    return replace(
+        data, objective=replace(data.objective, update=data.objective.update.unconstrained())
+    )
+
+
+def _allowed_k(data: Data, k: int) -> int:
+    limited = data.objective.assignment
+    return limited.limits.nearest_k(k, load_of(data.shards)) if isinstance(limited, Limited) else k
+
+
 def _best_run(
     problem: Problem, settings: Settings, rule: lloyd.Rule, rng: np.random.Generator
 ) -> lloyd.Run:
     """Of `n_init` starts."""
-    data, k, start = problem.data, int(settings.n_clusters), start_of(problem.X, settings)
+    data, k = problem.data, int(settings.n_clusters)
+    if settings.has_given_centers and problem.fixed is not None and len(settings.init) == k:
+        settings = replace(settings, init=np.asarray(settings.init)[len(problem.fixed) :])
+    start = start_of(problem.X, settings)
     effort = EFFORTS.get(settings.effort, EFFORTS["balanced"])
     best = None
     for _ in range(settings.n_starts):
         data.forget()
+        if isinstance(limited := data.objective.assignment, Limited):
+            limited.prepare(data.shards, k)
         if settings.is_plain:
             seen = data if settings.has_given_centers else rough_inliers(data, k, rng)
-            run = lloyd.run(data, start(seen, k, rng), rule)
+            first = beside_fixed(start, data.objective)
+            run = lloyd.run(
+                data,
+                first(seen.unconstrained() if is_constrained(seen.objective) else seen, k, rng),
+                rule,
+            )
         else:
             run = search(data, k, start, effort, rule, rng)
         best = run if best is None else _better(best, run)

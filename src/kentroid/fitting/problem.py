@@ -1,20 +1,29 @@
 """A user's rows, start and observer, as the algorithms see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from kentroid._utils.parameters import as_device
 from kentroid._utils.progress import Iteration, Progress
 from kentroid.algorithms import lloyd
 from kentroid.algorithms.init import STARTS, Canopy, Start
+from kentroid.algorithms.limits.assignment import Limited
 from kentroid.algorithms.lloyd import Stopped
 from kentroid.backends.cpu.shard import MemoryShard
 from kentroid.backends.stores import open_store
 from kentroid.backends.validation import as_centers
 from kentroid.core import Data, Totals
-from kentroid.core.arrays import as_dense, as_users_array, is_dask, require_finite
+from kentroid.core.arrays import (
+    as_dense,
+    as_users_array,
+    center_dtype,
+    is_dask,
+    is_on_device,
+    require_finite,
+)
 from kentroid.core.distances import as_metric
 from kentroid.core.objectives import objective_for
 from kentroid.core.store import Store
@@ -30,6 +39,7 @@ class Problem:
     weights: np.ndarray | None
     store: Store
     data: Data
+    fixed: np.ndarray | None = None  # the first centres, as they will be returned
 
     @classmethod
     def of(
@@ -41,6 +51,8 @@ class Problem:
         centers: np.ndarray | None = None,
     ) -> "Problem":
         settings.require_room(X.shape[1])
+        _require_hardware(X, settings)
+        fixed = _fixed_centers(X, settings)
         store = open_store(
             X,
             as_metric(settings.metric),
@@ -50,7 +62,10 @@ class Problem:
             settings.device,
             settings.memory,
         )
-        return cls(X, weights, store, store.data(objective_for(store.space, settings.trim)))
+        objective = objective_for(store.space, settings.trim, fixed)
+        if limits := settings.limits:
+            objective = replace(objective, assignment=Limited(limits))
+        return cls(X, weights, store, store.data(objective), fixed)
 
     @classmethod
     def to_fit(
@@ -62,9 +77,14 @@ class Problem:
                     f"n_samples={n_rows} should be >= n_clusters={settings.n_clusters}."
                 )
 
-        require_rows(X.shape[0])
+        require_rows(
+            X.shape[0] + (0 if settings.fixed is None else len(np.atleast_1d(settings.fixed)))
+        )
         problem = cls.of(X, weights, settings, threads)
-        require_rows(getattr(problem.store, "n_rows", np.inf))  # a Dask array may learn it only now
+        # A Dask array may learn it only now.
+        require_rows(
+            getattr(problem.store, "n_rows", np.inf) + problem.data.objective.update.n_fixed
+        )
         return problem
 
     def __enter__(self) -> "Problem":
@@ -82,6 +102,26 @@ class Problem:
 
     def labels(self) -> np.ndarray:
         return self.store.labels(self.data)
+
+
+def _require_hardware(X: Any, settings: Settings) -> None:
+    is_on_gpu = as_device(settings.device) not in (None, "cpu") or (
+        settings.device is None and is_on_device(X)
+    )
+    if settings.limits and (is_on_gpu or is_dask(X)):
+        where = "on a GPU" if is_on_gpu else "on Dask"
+        raise ValueError(f"min_size and max_size work on arrays and files, and not {where}.")
+    if settings.fixed is not None and is_on_gpu:
+        raise ValueError("fixed works on the CPU, and not on a GPU. Use device='cpu'.")
+
+
+def _fixed_centers(X: Any, settings: Settings) -> np.ndarray | None:
+    if settings.fixed is None or not np.size(settings.fixed):
+        return None
+    fixed = as_dense(as_centers(settings.fixed, "fixed"))
+    if fixed.shape[1] != X.shape[1]:
+        raise ValueError(f"fixed has {fixed.shape[1]} columns, and X has {X.shape[1]}.")
+    return fixed.astype(center_dtype(X.dtype))
 
 
 def start_of(X: Any, settings: Settings) -> Start:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kentroid.algorithms import lloyd
+from kentroid.algorithms.limits.assignment import Limited
 from kentroid.core import Totals
 from kentroid.core.arrays import as_dense, is_dask
 from kentroid.model.centers import Model
@@ -31,13 +32,20 @@ def finish(
 ) -> Result:
     """Round the centres to what users get, and only then take labels and cost."""
     data, space = problem.data, problem.data.space
-    shown = space.leave(centers, data.center_dtype)
+    n_fixed, limited = data.objective.update.n_fixed, data.objective.assignment
+
+    def as_shown(points: np.ndarray) -> np.ndarray:
+        shown = space.leave(points, data.center_dtype)
+        return shown if problem.fixed is None else np.concatenate([problem.fixed, shown[n_fixed:]])
+
+    shown = as_shown(centers)
     totals = data.assign(space.enter(shown), once=True)
-    if refill and not totals.weights.all():
-        shown = space.leave(lloyd.assign(data, space.enter(shown))[0], data.center_dtype)
+    if refill and not totals.weights[n_fixed:].all():
+        shown = as_shown(lloyd.assign(data, space.enter(shown))[0])
         totals = data.assign(space.enter(shown))
     if space.metric.name == "haversine" and not is_dask(problem.X):
         totals = _restore_lone_places(problem, shown, totals)
+    prices = limited.prices / space.scale / space.scale if isinstance(limited, Limited) else None
     labels, k = problem.labels(), len(centers)
     n_rows = data.n_rows if is_dask(labels) else len(labels)
     # Enough rows for each cluster's quartiles, which set the limits for outliers.
@@ -46,14 +54,16 @@ def finish(
     data.forget()
     sizes = totals.weights if problem.weights is None else data.sizes()
     return Result(
-        model=Model(as_dense(shown), space.metric, totals.cutoff / space.scale, spread),
+        model=Model(
+            as_dense(shown), space.metric, totals.cutoff / space.scale, spread, prices=prices
+        ),
         labels=labels,
         sizes=sizes.astype(np.int64),
         inertia=float(space.unscale_cost(totals.cost)),
         n_iter=n_iter,
         # A stream's batch, or a run under a function, has already met these very centres.
         converged=converged or (refill and totals.n_changed == 0 and not space.metric.function),
-        n_occupied=int(np.count_nonzero(totals.weights)),
+        n_occupied=n_fixed + int(np.count_nonzero(totals.weights[n_fixed:])),
     )
 
 
@@ -62,7 +72,7 @@ def _restore_lone_places(problem: Problem, shown: np.ndarray, totals: Totals) ->
     is_lone = np.append(
         (totals.scatter == 0) & (totals.shifts < (1e-6 * problem.data.space.scale) ** 2), False
     )
-    labels = problem.labels()
+    is_lone[: problem.data.objective.update.n_fixed], labels = False, problem.labels()
     members = np.flatnonzero(
         is_lone[labels] & (True if problem.weights is None else problem.weights > 0)
     )

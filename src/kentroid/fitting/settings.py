@@ -9,6 +9,7 @@ from kentroid._utils.parameters import require_choice, require_integer, require_
 from kentroid._utils.types import EffortName, names_in
 from kentroid.algorithms.init import STARTS
 from kentroid.algorithms.init.canopy import Canopy
+from kentroid.algorithms.limits.sizes import SizeLimits
 
 MAX_CLUSTERS = 1 << 20  # above the largest vector indexes
 
@@ -30,6 +31,9 @@ class Settings:
     device: Any = None
     memory: Any = None
     balance: float = 0
+    min_size: Any = None
+    max_size: Any = None
+    fixed: Any = None
 
     def __post_init__(self) -> None:
         require_integer("n_clusters", self.n_clusters, 1)
@@ -46,12 +50,27 @@ class Settings:
         if self.balance > 1:
             raise ValueError(f"balance must be from 0 to 1, not {self.balance!r}.")
 
+        for name, is_set in ("trim", self.trim), ("balance", self.balance):
+            if is_set and self.limits:
+                raise ValueError(f"{name} does not work together with min_size and max_size.")
+        if self.balance and self.fixed is not None:
+            raise ValueError("balance does not work together with fixed.")
+
+    @property
+    def limits(self) -> SizeLimits | None:
+        is_set = self.min_size is not None or self.max_size is not None
+        return SizeLimits(self.min_size, self.max_size) if is_set else None
+
     def decisive(self, budget: int) -> dict[str, Any]:
         """What a result depends on. The fields after `memory` count only where they are set."""
         values = vars(self) | {"device": None, "memory": budget}
         names = list(values)
-        unset = [name for name in names[names.index("memory") + 1 :] if not np.any(values[name])]
-        return {name: value for name, value in values.items() if name not in unset}
+        unset = [name for name in names[names.index("memory") + 1 :] if values[name] is None]
+        unset += ["balance"] * (not self.balance)
+        listed = {
+            name: np.asarray(values[name]).tolist() for name in names[names.index("memory") + 1 :]
+        }
+        return {name: value for name, value in (values | listed).items() if name not in unset}
 
     def require_room(self, n_columns: int) -> None:
         k = int(self.n_clusters)

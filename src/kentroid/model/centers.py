@@ -36,6 +36,7 @@ class Model:
     cutoff: float = np.inf  # rows beyond this distance are trimmed
     spread: Spread | None = None
     limits: np.ndarray | None = None  # for outliers, where they are not to come from a spread
+    prices: np.ndarray | None = None  # under size limits, added to each centre's squared distance
     lookups: LookupCache = field(default_factory=LookupCache, compare=False, repr=False)
 
     @property
@@ -49,13 +50,26 @@ class Model:
         return Model(centers, self.metric, self.cutoff, lookups=self.lookups)
 
     def reordered(self, order: np.ndarray) -> "Model":
-        return Model(
-            self.centers[order], self.metric, self.cutoff, None, self.outlier_limits(1)[order]
+        limits, prices = (
+            self.outlier_limits(1)[order],
+            None if self.prices is None else self.prices[order],
         )
+        return Model(self.centers[order], self.metric, self.cutoff, None, limits, prices)
+
+    @property
+    def is_priced(self) -> bool:
+        return self.prices is not None and bool(self.prices.any())
+
+    def _labels(self, shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
+        if self.prices is None or not self.is_priced:
+            return shard.nearest(centers)
+        if not isinstance(shard, MemoryShard):
+            raise ValueError("A model with size limits predicts on the CPU. Use device='cpu'.")
+        return shard.cheapest(centers, self.prices * space.scale * space.scale)
 
     def predict(self, X: Any, threads: int, device: Any = None) -> np.ndarray:
         def label(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
-            labels = shard.nearest(centers)
+            labels = self._labels(shard, space, centers)
             if self.cutoff < np.inf:
                 labels[np.sqrt(shard.costs(centers, labels)) / space.scale > self.cutoff] = -1
             return labels
@@ -69,7 +83,9 @@ class Model:
         """
 
         def cost(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
-            squares = shard.costs(centers)
+            squares = shard.costs(
+                centers, self._labels(shard, space, centers) if self.is_priced else None
+            )
             if trimmed and self.cutoff < np.inf:
                 squares[np.sqrt(squares) / space.scale > self.cutoff] = 0
             return space.unscale_in_place(squares)
@@ -109,7 +125,7 @@ class Model:
         limits = self.outlier_limits(threads)
 
         def flag(shard: Shard, space: Space, centers: np.ndarray) -> np.ndarray:
-            labels = shard.nearest(centers)
+            labels = self._labels(shard, space, centers)
             return np.sqrt(shard.costs(centers, labels)) / space.scale > limits[np.asarray(labels)]
 
         return self._ask(X, threads, device, flag, np.False_)

@@ -5,7 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from kentroid.core.distances import as_metric
 
 from .centers import Model
 
-VERSION = 2  # only the models of tables need it, so others are written as version 1
+VERSION = 2  # only tables and size limits need it, so other models are written as version 1
 _FORMAT = "kentroid model"
 
 
@@ -47,7 +47,7 @@ def write_model(path: PathLike, saved: Saved, inputs: Inputs = ()) -> None:
         raise ValueError("A model file holds no code, so a callable metric cannot be saved.")
     facts = {
         "format": _FORMAT,
-        "version": VERSION if saved.table else 1,
+        "version": VERSION if saved.table or model.prices is not None else 1,
         "estimator": saved.estimator,
         "metric": model.metric.name,
         "cutoff": None if model.cutoff == np.inf else float(model.cutoff),
@@ -58,6 +58,8 @@ def write_model(path: PathLike, saved: Saved, inputs: Inputs = ()) -> None:
     arrays = {"centers": model.centers} | saved.arrays
     if model.knows_outliers:
         arrays["limits"] = model.outlier_limits(1)
+    if model.prices is not None:
+        arrays["prices"] = model.prices
     facts["arrays"] = sorted(arrays)
     # Members carry no date, so the same model gives the same bytes.
     with replacing(path, inputs) as file, zipfile.ZipFile(file, "w") as archive:
@@ -101,6 +103,10 @@ def read_model(path: PathLike) -> Saved:
         }
         require(sorted(arrays) == facts["arrays"], "an array is missing")
         model = _model(arrays.pop("centers"), arrays.pop("limits", None), facts)
+        if (prices := arrays.pop("prices", None)) is not None:
+            is_sound = prices.shape == model.centers.shape[:1] and np.isfinite(prices).all()
+            require(is_sound, "its prices are wrong")
+            model = replace(model, prices=prices.astype(np.float64))
         params, attributes = dict(facts["params"]), dict(facts["attributes"])
         return Saved(model, facts["estimator"], params, attributes, arrays, facts["table"])
 

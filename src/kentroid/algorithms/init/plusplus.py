@@ -34,11 +34,20 @@ def plusplus(data: Data, k: int, rng: np.random.Generator, trials: int | None = 
 
 
 def plusplus_rows(
-    data: Data, k: int, rng: np.random.Generator, trials: int | None = None
+    data: Data,
+    k: int,
+    rng: np.random.Generator,
+    trials: int | None = None,
+    given: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The centres and their row numbers. They repeat where there are too few distinct rows."""
-    first = data.draw_by_weight(rng.random(1))
-    centers, indices = first.points, first.indices
+    """The centres and their row numbers. They repeat where there are too few distinct rows.
+
+    Any that are `given` come first, with row number -1.
+    """
+    if given is None:
+        centers, indices, *_ = data.draw_by_weight(rng.random(1))
+    else:
+        centers, indices = given, np.full(len(given), -1)
     while len(centers) < k:
         sample = data.sample(max(_POOL_ROWS, _POOL_ROWS_PER_CENTER * k), rng, centers)
         if sample is None:

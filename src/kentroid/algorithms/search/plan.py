@@ -19,6 +19,7 @@ from kentroid.core.objectives.trimmed import Trimmed
 from . import sparse
 from .breathing import breathe, is_settled
 from .cells import MAX_COLUMNS, make_cells, swap_cells, swap_points
+from .constrained import is_constrained, search_constrained
 from .crowding import crowded_start, has_wide_clusters
 from .effort import EFFORTS, Effort
 from .inliers import inliers, rough_inliers
@@ -48,6 +49,9 @@ def search(
 ) -> lloyd.Run:
     """The best run that this effort finds. Its last stage is Lloyd's algorithm on all rows."""
     valid = data.objective.searches
+    if is_constrained(data.objective):
+        freely = partial(search, k=k, start=start, effort=effort, rule=rule, rng=rng)
+        return search_constrained(data, k, start, freely, effort.within(rule.max_iter), rule, rng)
     if data.runner.has_expensive_passes:
         return _from_summary(data, k, start, effort, rule, rng)
     if isinstance(data.objective.assignment, Trimmed):

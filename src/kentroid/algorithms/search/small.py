@@ -19,7 +19,7 @@ from .projection import project
 from .swaps import swap_centers
 from .sweeps import settle_best
 
-_MOST_ROWS, _MOST_VALUES = 1 << 14, 1 << 18  # the pool then stays in the cache
+_MOST_ROWS, _MOST_VALUES = 1 << 15, 1 << 19  # the pool then stays in the cache
 _MOST_K, _ROWS_FOR_ANY_K = 256, 2048  # for more centres and rows, breathing beats single swaps
 _FEW_ROWS = 256  # of any length, since they can be projected without loss
 _TINY_ROWS, _TINY_COLUMNS = 1000, 9  # the true optimum is within reach

@@ -24,6 +24,7 @@ class BlockLoader:
     threads: int
     first_row: int = 0
     budget: int | None = None  # bytes, for bounds
+    merges_repeats: bool = True
 
     def rows(self, block: np.ndarray) -> Rows:
         with counting_from(self.first_row):
@@ -37,7 +38,8 @@ class BlockLoader:
             weights = read_only(
                 np.ascontiguousarray(weights[... if rows.subset is None else rows.subset], float)
             )
-        return without_repeats(MemoryShard(rows, weights))
+        shard = MemoryShard(rows, weights)
+        return without_repeats(shard) if self.merges_repeats else shard
 
     def answer(self, block: np.ndarray, question: Callable[[Any], Any], fill: Any) -> np.ndarray:
         if not len(block):

@@ -62,7 +62,7 @@ class GroupedShard(MemoryShard):
     def _look_up(
         self, centers: np.ndarray, labels: np.ndarray, costs: np.ndarray | None = None
     ) -> None:
-        lookup, rows = self._lookup(centers), self.rows
+        lookup, rows = self.lookup_of(centers), self.rows
         if len(centers) > _FEW_CENTERS * (len(self.starts) - 1):
             self.for_each_group(partial(self._look_up_alone, centers, labels))
         elif isinstance(lookup, DenseLookup):  # which reads each row only once

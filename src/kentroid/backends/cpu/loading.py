@@ -68,7 +68,8 @@ def data_of(rows: Rows, weights: np.ndarray | None, dtype: np.dtype, objective: 
         weights = read_only(weights[rows.subset])
     if not rows.n_rows or (weights is not None and not weights.any()):
         raise ValueError(NO_COSINE)
-    shard = without_repeats(MemoryShard(rows, weights))
+    shard = MemoryShard(rows, weights)
+    shard = shard if objective.assignment.parts_equal_rows else without_repeats(shard)
     repeats = rows.n_rows / shard.n_rows
     return Data([shard], shard.n_rows, rows.space, objective, dtype, rows.threads, repeats=repeats)
 

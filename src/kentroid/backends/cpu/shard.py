@@ -10,6 +10,7 @@ from kentroid.core.shard import Shard
 
 from . import custom, dense, sparse
 from .arithmetic import Accumulator, Arithmetic, Assigner, Lookup
+from .costs import Costs
 from .kernels.narrow import SCAN
 from .kernels.sampling import count_hits
 from .lookup import DenseLookup
@@ -49,7 +50,14 @@ class MemoryShard(Shard):
         self._assigner: Assigner | None = None
         self._sums: Accumulator | None = None
 
-    def _label(self, centers: np.ndarray, once: bool, may_leave_out: bool) -> None:
+    def assign_to(self, centers: np.ndarray, labels: np.ndarray) -> Totals:
+        """As `assign`, with labels that an objective has chosen."""
+        self._set_up(centers, once=True, may_leave_out=False)
+        self._labels[: self.n_rows], self._centers = labels, centers.copy()
+        self._assigner = self._distances = None
+        return self._totals(centers)
+
+    def _set_up(self, centers: np.ndarray, once: bool, may_leave_out: bool) -> None:
         rows, k = self.rows, len(centers)
         has_copy = self._counted is not self._labels
         if self._sums is None or k != len(self._centers) or may_leave_out != has_copy:
@@ -58,6 +66,10 @@ class MemoryShard(Shard):
             self._counted = self._labels.copy() if may_leave_out else self._labels
             self._assigner = None if once else self.arithmetic.assigner(rows, centers, self._labels)
             self._sums = self.arithmetic.accumulator(rows, self.weights, self._counted, centers)
+
+    def _label(self, centers: np.ndarray, once: bool, may_leave_out: bool) -> None:
+        rows = self.rows
+        self._set_up(centers, once, may_leave_out)
         if not (len(self._centers) and (centers == self._centers).all()):
             self._centers, self._distances = (), None  # until the labels belong to these
             if self._assigner is None:
@@ -72,8 +84,10 @@ class MemoryShard(Shard):
 
     def _own_costs(self, positions: np.ndarray | None = None) -> np.ndarray:
         if positions is None or len(positions) == self.n_rows:
-            return self._lookup(self._centers).costs(self.rows, self._labels)
-        return self._lookup(self._centers).costs(self.rows.view(positions), self._labels[positions])
+            return self.lookup_of(self._centers).costs(self.rows, self._labels)
+        return self.lookup_of(self._centers).costs(
+            self.rows.view(positions), self._labels[positions]
+        )
 
     def forget(self) -> None:
         super().forget()
@@ -94,17 +108,23 @@ class MemoryShard(Shard):
         self._look_up(centers, labels, costs)
         return labels[: self.n_rows].view(np.int32)
 
+    def cheapest(self, centers: np.ndarray, prices: np.ndarray) -> np.ndarray:
+        """Each row's label where every centre has a price."""
+        return Costs([self.rows], self.lookup_of(centers)).cheapest(np.arange(self.n_rows), prices)[
+            0
+        ]
+
     def costs(self, centers: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
         if labels is not None:
-            return self._lookup(centers).costs(self.rows, labels.view(np.uint32))
+            return self.lookup_of(centers).costs(self.rows, labels.view(np.uint32))
         return self._nearest_costs(centers)
 
     def distances(self, centers: np.ndarray, dtype: Any) -> np.ndarray:
-        return self._lookup(centers).distances(self.rows, dtype)
+        return self.lookup_of(centers).distances(self.rows, dtype)
 
     def several_nearest(self, centers: np.ndarray, m: int) -> np.ndarray:
         """For each row, its m nearest centres, and then their distances without the scale."""
-        lookup, rows = self._lookup(centers), self.rows
+        lookup, rows = self.lookup_of(centers), self.rows
         if isinstance(lookup, DenseLookup) and m <= _MOST_SCREENED:
             out = lookup.several_nearest(rows, m)
             out[:, m:] = np.sqrt(out[:, m:]) / rows.space.scale
@@ -173,7 +193,7 @@ class MemoryShard(Shard):
     def _row_numbers(self, positions: np.ndarray) -> np.ndarray:
         return self.rows.first_row + self.rows.in_matrix(positions)
 
-    def _lookup(self, centers: np.ndarray) -> Lookup:
+    def lookup_of(self, centers: np.ndarray) -> Lookup:
         if self._cached and self._cached.centers is centers:
             return self._cached
         return self.arithmetic.lookup(centers, self.rows.space)
@@ -181,7 +201,7 @@ class MemoryShard(Shard):
     def _look_up(
         self, centers: np.ndarray, labels: np.ndarray, costs: np.ndarray | None = None
     ) -> None:
-        if not self._lookup(centers).label(self.rows, labels, costs):
+        if not self.lookup_of(centers).label(self.rows, labels, costs):
             self.rows.reject()
 
 

@@ -49,7 +49,8 @@ class FileStore(Runner):
         shards, self._rows = [], []
         for loader, block, span in self._blocks():
             share = self.budget * len(block) // len(self._X)
-            loader = replace(loader, budget=share)
+            merges = not objective.assignment.parts_equal_rows
+            loader = replace(loader, budget=share, merges_repeats=merges)
             self._rows.append(rows := loader.rows(block))
             if rows.n_rows:
                 shards.append(

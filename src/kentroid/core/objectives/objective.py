@@ -32,6 +32,7 @@ class Nearest:
     """The assignment step: each row goes to its nearest centre."""
 
     searches: ClassVar[Searches] = Searches.ALL
+    parts_equal_rows: ClassVar[bool] = False  # if so, they may not be merged into one
 
     def assign(
         self, shards: Sequence[Shard], runner: Runner, centers: np.ndarray, once: bool
@@ -43,7 +44,20 @@ class Means:
     """The update step: each centre goes to the mean of its rows."""
 
     searches: ClassVar[Searches] = Searches.ALL
-    lowers_cost: ClassVar[bool] = True  # so a run ends by itself, and its last state is its best
+
+    @property
+    def lowers_cost(self) -> bool:
+        """If so, a run ends by itself, and its last state is its best."""
+        return True
+
+    @property
+    def n_fixed(self) -> int:
+        """The first centres, which not even an empty cluster may move."""
+        return 0
+
+    def unconstrained(self) -> "Means":
+        """For any number of centres."""
+        return self
 
     def project(self, points: np.ndarray, previous: np.ndarray | None = None) -> np.ndarray:
         """The nearest places where centres may be: `points` itself, if they are all there.
@@ -57,7 +71,10 @@ class MeansUnderAnyDistance(Means):
     """The mean need not minimise a user's own distance."""
 
     searches = Searches.NONE
-    lowers_cost = False
+
+    @property
+    def lowers_cost(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -71,4 +88,5 @@ class Objective:
 
     def unconstrained(self) -> "Objective":
         """For samples and parts of the rows, in which every row goes to its nearest centre."""
-        return self if type(self.assignment) is Nearest else Objective(Nearest(), self.update)
+        is_plain = type(self.assignment) is Nearest and not self.update.n_fixed
+        return self if is_plain else Objective(Nearest(), self.update.unconstrained())

@@ -55,7 +55,10 @@ def find_natural(
     # A table of categories has a group for each combination of them, if one looks far enough.
     k_max = options.k_max or (None if is_evidence.any() else _MOST_WEAK + 2)
     with Problem.to_fit(
-        X, weights, replace(options.settings, n_clusters=1), count_threads(None)
+        X,
+        weights,
+        replace(options.settings, n_clusters=1, min_size=None, max_size=None),
+        count_threads(None),
     ) as problem:
         data = problem.data
         choice, centers = choose(
@@ -83,7 +86,10 @@ def answer_k(
     are_apart = silhouette >= _FAR_APART and np.count_nonzero(shares >= 0.1) > 2
     if is_plausible and choice.verdict == CLEAR and (are_apart or not has_slivers):
         return natural
-    settings, rng = replace(options.settings, device=None), as_generator(0)
+    settings, rng = (
+        replace(options.settings, device=None, min_size=None, max_size=None),
+        as_generator(0),
+    )
     with Problem.to_fit(X, weights, settings, count_threads(None)) as problem:
         segmenter, space = Segmenter(problem.data, rng), problem.data.space
     if is_plausible and not has_slivers:

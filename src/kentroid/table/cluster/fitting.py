@@ -26,6 +26,7 @@ from .options import FitOptions
 class Fitted(NamedTuple):
     model: Model  # with the groups in order of size
     tree: Any  # of a bisecting fit
+    labels: np.ndarray | None  # under size limits, which prices alone do not keep where rows tie
 
 
 def fit_rows(
@@ -36,12 +37,13 @@ def fit_rows(
     progress: Progress | None,
 ) -> Fitted:
     """`answer` is given where the options have no k."""
-    tree = None
+    tree = labels = None
     if options.variant == "kmeans":
         work = partial(_fit_kmeans, options, answer, progress)
         address = options.scheduler
         result = on_cluster(address, work, X, weights) if address else work(X, weights)
         model, sizes = result.model, result.sizes
+        labels = result.labels if options.settings.limits else None
     else:
         estimator = _fit_variant(options, answer.k if answer else options.k, X, weights)
         model, sizes = estimator._model(), estimator.cluster_sizes_
@@ -49,7 +51,11 @@ def fit_rows(
     order = np.argsort(-sizes, kind="stable")
     if tree is not None:
         tree = replace(tree, labels=np.append(np.argsort(order), -1)[tree.labels])
-    return Fitted(model.reordered(order), tree)
+    if np.ndim(options.settings.min_size) or np.ndim(options.settings.max_size):
+        order = np.arange(len(sizes))  # so that each group has the limit in its place
+    if labels is not None:
+        labels = np.append(np.argsort(order), -1).astype(np.int32)[labels]
+    return Fitted(model.reordered(order), tree, labels)
 
 
 def _fit_kmeans(

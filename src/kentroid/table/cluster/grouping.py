@@ -27,7 +27,7 @@ def group_rows(
     prepared.require_rows(k or 1)
     decisions = [*table.decisions, *plan.decisions, *prepared.decisions]
 
-    is_extreme = prepared.is_extreme & (not options.keeps_extremes)
+    is_extreme = prepared.is_extreme & (not options.keeps_extremes and not options.settings.limits)
     n_ordinary = np.count_nonzero(~is_extreme & prepared.is_placed)
     # Where a quarter of the rows are extreme, they are part of the picture.
     is_extreme &= n_ordinary >= max(k or 1, 0.75 * len(prepared.X))
@@ -39,9 +39,19 @@ def group_rows(
     weights = fit_weights(table, prepared, is_extreme)
     answer = None if k else answer_k(prepared.X, weights, preparation, options)
     k = answer.k if answer else k or 1
+    if options.names is not None and not options.settings.limits:  # which may yet change k
+        naming.given_names(options.names, k)
+    model, tree, given = fit_rows(prepared.X, weights, options, answer, progress)
+    if answer and len(model.centers) != k:
+        decisions.append(
+            f"Took k = {len(model.centers)}, the nearest to {k} that the sizes allow (-k)."
+        )
+        answer, k = None, len(model.centers)
     names = None if options.names is None else naming.given_names(options.names, k)
-    model, tree = fit_rows(prepared.X, weights, options, answer, progress)
-    labels, costs, outliers, sizes = label_rows(table, prepared, model, options.device, is_extreme)
+    labels, costs, outliers, sizes = label_rows(
+        table, prepared, model, options.device, is_extreme, given
+    )
+    decisions += _on_limits(options)
     decisions += _decisions_on_k(answer, sizes, options.seed)
 
     means, overall = group_means(table, preparation, plan.columns, model, labels, prepared.weights)
@@ -74,6 +84,12 @@ def group_rows(
         outcomes=outcomes,
         tree=tree,
     )
+
+
+def _on_limits(options: FitOptions) -> Iterator[str]:
+    for flag, word, size in ("min", "least", options.min_size), ("max", "most", options.max_size):
+        if size is not None:
+            yield f"Kept each group to at {word} {size} of the rows (--{flag}-size)."
 
 
 def _decisions_on_k(answer: KAnswer | None, sizes: np.ndarray, seed: int) -> Iterator[str]:

@@ -32,13 +32,21 @@ def fit_weights(table: Table, prepared: Prepared, is_extreme: np.ndarray) -> np.
     return as_weights(spill.finish(), len(prepared.X))
 
 
+def _change_of_cost(model: Model, predicted: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Rows that tie have the same sum of cost and price at both centres."""
+    assert model.prices is not None
+    return (model.prices[predicted] - model.prices[given]) * model.metric.cost_of_a_square
+
+
 def label_rows(
     table: Table,
     prepared: Prepared,
     model: Model,
     device: Any,
     is_extreme: np.ndarray | None = None,
+    given: np.ndarray | None = None,
 ) -> Labelled:
+    """Labels that are `given`, for the placed rows, stand in for the model's."""
     spills, where = [table.new_spill() for _ in range(3)], (count_threads(None), device)
     sizes, done = np.zeros(len(model.centers) + 1, np.intp), 0
     for start in range(0, len(prepared.rows), _BLOCK_ROWS):
@@ -48,6 +56,10 @@ def label_rows(
         labels, costs, outliers = np.full(n, -1, np.int32), np.full(n, np.nan), np.zeros(n, bool)
         if len(X):
             labels[is_placed], costs[is_placed] = model.predict(X, *where), model.costs(X, *where)
+            if given is not None:
+                own = given[done : done + len(X)]
+                costs[is_placed] += _change_of_cost(model, labels[is_placed], own)
+                labels[is_placed] = own
             if model.metric.name == "cosine":  # a row of zeros has no distance
                 costs[np.flatnonzero(is_placed)[~X.any(axis=1)]] = np.nan
             outliers[is_placed] = model.knows_outliers and model.outliers(X, *where)

@@ -9,6 +9,7 @@ from kentroid._utils.parameters import (
     as_bytes,
     as_device,
     as_generator,
+    as_size,
     require_choice,
     require_integer,
 )
@@ -31,6 +32,8 @@ class FitOptions:
     effort: str
     trim: float
     balance: float
+    min_size: Any
+    max_size: Any
     k_max: int | None
     k_method: str
     seed: int
@@ -55,11 +58,17 @@ class FitOptions:
                     "A fit with --scheduler runs on the workers' CPUs. Leave out --device."
                 )
             require_gpu_extra()
-        others = self.trim, self.balance, self.effort != "auto", self.device not in (None, "cpu")
+        others = (
+            self.trim,
+            self.balance,
+            self.settings.limits,
+            self.effort != "auto",
+            self.device not in (None, "cpu"),
+        )
         if self.variant != "kmeans" and (any(others) or self.checkpoint or self.scheduler):
             raise ValueError(
-                f"--variant {self.variant} takes no --trim, --balance, --effort, --device, "
-                "--checkpoint or --scheduler."
+                f"--variant {self.variant} takes no --trim, --balance, --min-size, --max-size, "
+                "--effort, --device, --checkpoint or --scheduler."
             )
 
     @property
@@ -67,4 +76,6 @@ class FitOptions:
         return Settings(
             self.k or 1, self.init or "k-means++", effort=self.effort, metric=self.metric,
             trim=self.trim, device=self.device, memory=self.memory, balance=self.balance,
+            min_size=as_size("--min-size", self.min_size),
+            max_size=as_size("--max-size", self.max_size),
         )  # fmt: skip
