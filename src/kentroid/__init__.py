@@ -9,6 +9,7 @@ __lazy_modules__ = [
     "kentroid.backends.files.scan",
     "kentroid.estimators.bisecting",
     "kentroid.estimators.kmeans",
+    "kentroid.estimators.medoids",
     "kentroid.estimators.minibatch",
     "kentroid.algorithms.init",
     "kentroid.api.grouping",
@@ -22,6 +23,7 @@ from kentroid.api.many import k_means_many
 from kentroid.backends.files.scan import scan
 from kentroid.estimators.bisecting import BisectingKMeans
 from kentroid.estimators.kmeans import KMeans, k_means
+from kentroid.estimators.medoids import KMedoids
 from kentroid.estimators.minibatch import MiniBatchKMeans
 
 from . import metrics
@@ -37,6 +39,7 @@ __all__ = [
     "BisectingKMeans",
     "Canopy",
     "KMeans",
+    "KMedoids",
     "MiniBatchKMeans",
     "choose_k",
     "cluster_table",

@@ -25,7 +25,7 @@ type MethodName = Literal[
     "gap", "cross-validation", "g-means", "all",
 ]  # fmt: skip
 type ScaleName = Literal["auto", "none", "standard", "minmax", "robust"]
-type VariantName = Literal["kmeans", "minibatch", "bisecting"]
+type VariantName = Literal["kmeans", "minibatch", "bisecting", "medoids"]
 
 
 class ReadingOptions(TypedDict, total=False):

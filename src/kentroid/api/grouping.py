@@ -165,7 +165,7 @@ def cluster_table(
         A column with 2 counts as if it were there twice.
     keep_wild : bool
         Let extreme values, and sentinels such as -999, pull on the centres.
-    variant : {"kmeans", "minibatch", "bisecting"}
+    variant : {"kmeans", "minibatch", "bisecting", "medoids"}
     metric, init, effort, trim, balance, device, memory, checkpoint
         As in `KMeans`.
     min_size, max_size

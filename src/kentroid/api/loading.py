@@ -6,6 +6,7 @@ from kentroid._utils.files import PathLike
 from kentroid.model.file import read_model, refusing_damage
 lazy from kentroid.estimators.bisecting import BisectingKMeans
 lazy from kentroid.estimators.kmeans import KMeans
+lazy from kentroid.estimators.medoids import KMedoids
 lazy from kentroid.estimators.minibatch import MiniBatchKMeans
 lazy from kentroid.estimators.storage import from_saved
 
@@ -36,5 +37,7 @@ def load(path: PathLike) -> Any:
     with refusing_damage(path):
         if saved.table:
             return TableModel.of(saved)
-        kinds = {each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans)}
+        kinds = {
+            each.__name__: each for each in (KMeans, MiniBatchKMeans, BisectingKMeans, KMedoids)
+        }
         return from_saved(saved, kinds[saved.estimator])

@@ -72,7 +72,7 @@ KeepWild = Annotated[
 ]
 
 Metric = Annotated[str, _choice("Method", "euclidean, cosine or haversine.")]
-Variant = Annotated[str, _choice("Method", "kmeans, minibatch or bisecting.")]
+Variant = Annotated[str, _choice("Method", "kmeans, minibatch, bisecting or medoids.")]
 Init = Annotated[
     str | None,
     _choice("Method", "k-means++, k-means||, random, uniform, farthest, hierarchical or canopy."),

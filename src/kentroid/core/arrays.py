@@ -1,12 +1,9 @@
 """The kinds of array that rows come in, and the check that their values are finite."""
 
-__lazy_modules__ = ["ml_dtypes"]
-
 import sys
 from functools import cache
 from typing import Any, NoReturn
 
-import ml_dtypes
 import numpy as np
 
 from .stacked import Stacked
@@ -89,6 +86,8 @@ def from_tensor(X: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch and isinstance(X, torch.Tensor):
         if X.dtype == torch.bfloat16:
+            import ml_dtypes  # which the GPU's tests do without
+
             return X.detach().view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16)
         return X.numpy(force=True)
     if is_cuda(X):

@@ -7,6 +7,7 @@ import numpy as np
 
 from kentroid.algorithms.bisecting import Tree
 from kentroid.algorithms.init import Canopy
+from kentroid.algorithms.medoids.distances import Distance
 from kentroid.algorithms.stream import Stream
 from kentroid.model.file import Saved, arrays_of, require
 
@@ -31,13 +32,16 @@ def to_saved(estimator: Any) -> Saved:
         params["init"] = _OWN_CENTERS  # a given start is often rows of the data
     for name in _LISTS:
         if np.ndim(params.get(name, 0)):
-            arrays[name] = np.asarray(params.pop(name), float)
+            arrays[name] = np.asarray(params.pop(name), None if "medoid_indices_" in own else float)
     # A function or a generator gives way to the default.
     params = {name: _plain(value) for name, value in params.items()}
     params = {n: v for n, v in params.items() if isinstance(v, str | int | float | dict | None)}
     attributes = {name: _plain(own[name]) for name in _FACTS if name in own}
     if "feature_names_in_" in own:
         attributes["feature_names_in_"] = own["feature_names_in_"].tolist()
+    if "medoid_indices_" in own:
+        arrays["medoid_indices_"] = own["medoid_indices_"]
+        arrays |= {f"scales_{name}": each for name, each in own["_distance"].scales.items()}
     if "tree_" in own:
         arrays |= arrays_of("tree_", own["tree_"])
     if "_stream" in own:
@@ -57,7 +61,7 @@ def from_saved(saved: Saved, kind: type) -> Any:
     if isinstance(params.get("init"), dict):
         params["init"] = Canopy(**params["init"])
     elif params.get("init") == _OWN_CENTERS:
-        params["init"] = saved.model.centers.copy()
+        params["init"] = arrays.get("medoid_indices_", saved.model.centers).copy()
     elif "init" in arrays:
         params["init"] = arrays["init"]
     estimator: Any = kind(**params, **{name: arrays[name] for name in _LISTS if name in arrays})
@@ -73,6 +77,9 @@ def from_saved(saved: Saved, kind: type) -> Any:
     if "feature_names_in_" in saved.attributes:
         names = [str(name) for name in saved.attributes["feature_names_in_"]]
         estimator.feature_names_in_ = np.array(names, object).reshape(d)
+    if "medoid_indices_" in arrays:
+        estimator.medoid_indices_ = arrays["medoid_indices_"].astype(np.intp).reshape(k)
+        estimator._distance = Distance(estimator.metric, saved.fields("scales_"))
     if tree := saved.fields("tree_"):
         estimator.tree_ = Tree(**tree)
     if stream := saved.fields("stream_"):

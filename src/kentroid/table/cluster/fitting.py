@@ -17,6 +17,7 @@ from kentroid.fitting.kmeans import Chosen, fit_kmeans
 from kentroid.fitting.result import Result
 from kentroid.model.centers import Model
 lazy from kentroid.estimators.bisecting import BisectingKMeans
+lazy from kentroid.estimators.medoids import KMedoids
 lazy from kentroid.estimators.minibatch import MiniBatchKMeans
 
 from .choosing import KAnswer
@@ -27,6 +28,7 @@ class Fitted(NamedTuple):
     model: Model  # with the groups in order of size
     tree: Any  # of a bisecting fit
     labels: np.ndarray | None  # under size limits, which prices alone do not keep where rows tie
+    medoids: np.ndarray | None  # their positions among the rows that were fitted
 
 
 def fit_rows(
@@ -37,7 +39,7 @@ def fit_rows(
     progress: Progress | None,
 ) -> Fitted:
     """`answer` is given where the options have no k."""
-    tree = labels = None
+    tree = labels = medoids = None
     if options.variant == "kmeans":
         work = partial(_fit_kmeans, options, answer, progress)
         address = options.scheduler
@@ -48,6 +50,7 @@ def fit_rows(
         estimator = _fit_variant(options, answer.k if answer else options.k, X, weights)
         model, sizes = estimator._model(), estimator.cluster_sizes_
         tree = getattr(estimator, "tree_", None)
+        medoids = getattr(estimator, "medoid_indices_", None)
     order = np.argsort(-sizes, kind="stable")
     if tree is not None:
         tree = replace(tree, labels=np.append(np.argsort(order), -1)[tree.labels])
@@ -55,7 +58,7 @@ def fit_rows(
         order = np.arange(len(sizes))  # so that each group has the limit in its place
     if labels is not None:
         labels = np.append(np.argsort(order), -1).astype(np.int32)[labels]
-    return Fitted(model.reordered(order), tree, labels)
+    return Fitted(model.reordered(order), tree, labels, None if medoids is None else medoids[order])
 
 
 def _fit_kmeans(
@@ -81,7 +84,8 @@ def _fit_kmeans(
 
 
 def _fit_variant(options: FitOptions, k: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
-    kind = MiniBatchKMeans if options.variant == "minibatch" else BisectingKMeans
+    kinds: Any = {"minibatch": MiniBatchKMeans, "bisecting": BisectingKMeans, "medoids": KMedoids}
+    kind = kinds[options.variant]
     estimator = kind(k, metric=options.metric, random_state=options.seed)
     estimator.set_params(init=options.init or estimator.init)
     with warnings.catch_warnings():

@@ -19,6 +19,8 @@ from .options import FitOptions
 from .outcomes import compare_outcomes
 from .results import GroupedRows, middles_of
 
+_MOST_LISTED = 30  # medoids, in a decision
+
 
 def group_rows(
     plan: Plan, prepared: Prepared, options: FitOptions, progress: Progress | None
@@ -41,7 +43,7 @@ def group_rows(
     k = answer.k if answer else k or 1
     if options.names is not None and not options.settings.limits:  # which may yet change k
         naming.given_names(options.names, k)
-    model, tree, given = fit_rows(prepared.X, weights, options, answer, progress)
+    model, tree, given, medoids = fit_rows(prepared.X, weights, options, answer, progress)
     if answer and len(model.centers) != k:
         decisions.append(
             f"Took k = {len(model.centers)}, the nearest to {k} that the sizes allow (-k)."
@@ -60,6 +62,18 @@ def group_rows(
     table.source.check_unchanged()
     baseline = Baseline.of(prepared, sizes, overall)
     contrasts = baseline.contrasts_of(middles_of(model, preparation, means), means)
+    centers = preparation.by_feature(means)
+    if medoids is not None:
+        rows = prepared.rows[np.flatnonzero(prepared.is_placed)[medoids]]
+        listed = wording.listing(map(str, rows[:_MOST_LISTED].tolist()))
+        decisions.append(
+            f"The groups' centres are real rows, starting with group 0: {listed} (--variant)."
+        )
+        # Scaling there and back blurs the last digits.
+        values = np.vectorize(lambda value: float(f"{value:.12g}"))(
+            preparation.in_file_units(model.centers)
+        )
+        centers = preparation.by_feature(values)
     if plan.is_embedding:
         names = names or [f"group {label}" for label in range(k)]
     return GroupedRows(
@@ -72,7 +86,7 @@ def group_rows(
         costs=costs,
         outliers=outliers,
         means=means,
-        centers=preparation.by_feature(means),
+        centers=centers,
         baseline=baseline,
         contrasts=contrasts,
         decisions=decisions,

@@ -65,6 +65,8 @@ class FitOptions:
             self.effort != "auto",
             self.device not in (None, "cpu"),
         )
+        if self.variant == "medoids" and self.init not in (None, "random"):
+            raise ValueError("--variant medoids takes no --init but random.")
         if self.variant != "kmeans" and (any(others) or self.checkpoint or self.scheduler):
             raise ValueError(
                 f"--variant {self.variant} takes no --trim, --balance, --min-size, --max-size, "

@@ -50,6 +50,10 @@ class SavedGroups:
     @classmethod
     def read(cls, path: PathLike) -> Self:
         saved = read_model(path)
+        if (
+            metric := saved.params.get("metric", saved.model.metric.name)
+        ) != saved.model.metric.name:
+            raise ValueError(f"{path} has the metric {metric!r}, which only kentroid.load applies.")
         with refusing_damage(path):
             return cls.of(saved)
 
