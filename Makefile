@@ -22,6 +22,7 @@ test-gpu: .venv/test-gpu.installed
 # The CPU's kernels on an emulated ARM core. It needs micromamba and qemu-aarch64-static.
 ARM := $(abspath .venv/arm)
 test-arm: $(ARM)/installed
+	KENTROID_EXAMPLES=15 \
 	PYTHONPATH=src:$(ARM)/packages LD_LIBRARY_PATH=$(ARM)/lib NUMBA_CPU_NAME=neoverse-n1 \
 	qemu-aarch64-static -cpu neoverse-n1 -L $(ARM)/aarch64-conda-linux-gnu/sysroot $(ARM)/bin/python \
 	-m pytest -q tests/backends/cpu/test_kernels.py

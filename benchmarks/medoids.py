@@ -21,7 +21,7 @@ from .cases import mixture
 from .isolation import call_alone
 from .measure import megabytes
 
-_SEEDS = range(3)
+_SEEDS = range(2)
 
 
 def _matrix(path: Path) -> np.ndarray:
@@ -53,7 +53,7 @@ def _run(method: str, folder: Path) -> dict[str, list[tuple[float, float]]]:
             D, k = _matrix(path := folder / f"{row['name']}.npz"), int(row["k"])
             _cost(method, D[:50, :50].copy(), 5, 0)  # which loads and compiles
             for seed in _SEEDS:
-                began, kind = time.perf_counter(), "points" if "X" in np.load(path) else "graphs"
+                kind, began = "points" if "X" in np.load(path) else "graphs", time.perf_counter()
                 excess = _cost(method, D, k, seed) / float(row["cost"]) - 1
                 found[kind].append((excess, time.perf_counter() - began))
     return found

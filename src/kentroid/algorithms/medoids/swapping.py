@@ -31,10 +31,10 @@ def swap_medoids(
     n_threads: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """At an `effort` of 0 it only descends, and at 1 it kicks for a few passes' worth of work."""
+    """At an `effort` of 0 it only descends. At 1 it kicks for as long as a few descents take."""
     n, k = len(weights), len(medoids)
     best, lowest, reaches, weights = medoids, np.inf, np.zeros(n), weights / weights.max()
-    expected, budget = -1.0, effort * (1e6 + 5 * n * n)
+    expected, budget = -1.0, effort * (2e5 + 100 * n * min(k, 100) * max(n / 700, 1))
     for listing in range(_LISTINGS + 1):
         distances = among(slice(None), medoids)
         cost = float((distances.min(axis=1) * weights).sum())

@@ -120,8 +120,9 @@ def _best_swap(graph: Graph, chain: Chain, candidate: int, cheapest: int) -> tup
     lists, k, gain = graph.by_candidate, len(chain.medoids), 0.0
     first, end = lists.starts[candidate], lists.starts[candidate + 1]
     for entry in walk(first, end, 1):
-        row, distance = lists.others[entry], lists.distances[entry]
-        nearest, second = chain.distances[row, 0], chain.distances[row, 1]
+        # In float64 the differences are exact, so a swap that changes nothing shows no gain.
+        row, distance = lists.others[entry], np.float64(lists.distances[entry])
+        nearest, second = np.float64(chain.distances[row, 0]), np.float64(chain.distances[row, 1])
         gain += graph.weights[row] * maximum(nearest - distance, 0)
         refund = maximum(second - maximum(distance, nearest), 0)
         chain.refunds[chain.slots[row, 0]] += graph.weights[row] * refund
