@@ -207,4 +207,5 @@ def test_a_table_with_limits(kentroid, tmp_path):
     assert status == 0 and "at most 40" in printed
     assert pd.read_csv(tmp_path / "out.csv").cluster.value_counts().max() <= 40
     assert kentroid("predict", "m", "in.csv")[0] == 0
+    assert "one limit or several" in kentroid("fit", "in.csv", "-k", "2", "--max-size", "2,500")[2]
     assert "hold 120 rows" in kentroid("fit", "in.csv", "-k", "3", "--max-size", "40")[2]

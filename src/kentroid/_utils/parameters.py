@@ -58,7 +58,12 @@ def as_size(name: str, size: Any) -> Any:
     if not isinstance(size, str):
         return size
     parts = [re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*", part) for part in size.split(",")]
-    if not all(parts) or re.fullmatch(r"\d{1,3}(,0\d\d)+", size):
+    if re.fullmatch(r"\d{1,3}(,\d{3})+", size):
+        raise ValueError(
+            f"{name} {size} may be one limit or several. Write {size.replace(',', '')} for one, or "
+            f"'{size.replace(',', ', ')}' for one each."
+        )
+    if not all(parts):
         raise ValueError(
             f"{name} must be a number such as 2000, or a share such as 5%, not {size!r}."
         )

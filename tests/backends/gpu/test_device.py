@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -114,6 +115,16 @@ def test_a_streamed_search(monkeypatch):
     monkeypatch.setattr(transfer, "free_bytes", lambda device, wanted: wanted * 9 // 10)
     model = KMeans(5, effort="fast", random_state=0, device="cuda").fit(X)
     assert same_groups(model.labels_, KMeans(5, random_state=0).fit(X).labels_)
+
+
+def test_a_card_older_than_ampere_is_refused(monkeypatch):
+    monkeypatch.setattr(transfer, "INTERPRETED", SimpleNamespace(value=False))
+    answers = {"is_available": True, "device_count": 1, "current_device": 0}
+    answers |= {"get_device_capability": (7, 5), "get_device_name": "Tesla T4"}
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    with pytest.raises(ValueError, match=r"Tesla T4 has compute capability 7\.5"):
+        KMeans(2, device="cuda").fit(blobs(20, 2, 2))
 
 
 def test_uploads_in_stages(monkeypatch):

@@ -47,7 +47,9 @@ class DeviceStore:
             if metric.copies_rows:
                 raise ValueError("metric='haversine' takes its degrees from the host's memory.")
             is_there = X.tensor.is_cuda and device in (None, "cuda")
-            self._device = X.tensor.device if is_there else transfer.find_device(device or "cuda")
+            self._device = transfer.find_device(
+                str(X.tensor.device) if is_there else device or "cuda"
+            )
             matrix = X
         else:
             self._device = transfer.find_device(device or "cuda")

@@ -12,6 +12,7 @@ from .kernels.common import INTERPRETED
 _DIRECT_BYTES = 1 << 22  # below this, staging costs more than it saves
 _STAGE_BYTES = 1 << 26  # of pinned memory, which is filled while the one before is sent
 _COPYING_THREADS = 8  # about what it takes to keep up with the bus
+_AMPERE = 8, 0  # the oldest compute capability that the kernels are compiled for
 
 
 def find_device(name: str = "cuda") -> torch.device:
@@ -23,7 +24,14 @@ def find_device(name: str = "cuda") -> torch.device:
     index = torch.device(name).index
     if (index or 0) >= torch.cuda.device_count():
         raise ValueError(f"device={name!r}, but Torch sees {torch.cuda.device_count()} GPU(s).")
-    return torch.device("cuda", torch.cuda.current_device() if index is None else index)
+    device = torch.device("cuda", torch.cuda.current_device() if index is None else index)
+    if (capability := torch.cuda.get_device_capability(device)) < _AMPERE:
+        raise ValueError(
+            f"{torch.cuda.get_device_name(device)} has compute capability "
+            f"{capability[0]}.{capability[1]}, and kentroid needs 8.0 (Ampere) or later. "
+            "Use device='cpu'."
+        )
+    return device
 
 
 def free_bytes(device: torch.device, wanted: int) -> int:

@@ -104,6 +104,8 @@ def _on_limits(options: FitOptions) -> Iterator[str]:
     for flag, word, size in ("min", "least", options.min_size), ("max", "most", options.max_size):
         if size is not None:
             yield f"Kept each group to at {word} {size} of the rows (--{flag}-size)."
+    if options.settings.limits:
+        yield "Judged the groups' stability by refits without those limits."
 
 
 def _decisions_on_k(answer: KAnswer | None, sizes: np.ndarray, seed: int) -> Iterator[str]:

@@ -139,7 +139,8 @@ class GroupedRows(AssignedRows):
         others = wording.listing(map(str, choice.runners_up))
         text = f"{choice.verdict.capitalize()}: k = {choice.k} fits best."
         text += f" Runners-up: {others}." * bool(others)
-        return text + f" You asked for {self.k}." * (choice.k != self.k)
+        why = "You asked for" if self.options.k else "The size limits make it"
+        return text + f" {why} {self.k}." * (choice.k != self.k)
 
     @property
     def inertia(self) -> float:
