@@ -46,8 +46,10 @@ class Data:
         return replace(self, shards=filled, n_rows=n_rows, objective=objective, runner=IN_PROCESS)
 
     def unconstrained(self) -> "Data":
-        """The same shards, whose rows each go to their nearest centre."""
-        return replace(self, objective=self.objective.unconstrained())
+        """The same shards, without size limits or fixed centres. Trimming stays."""
+        assignment, update = self.objective.assignment, self.objective.update
+        objective = Objective(assignment.unconstrained(), update.unconstrained())
+        return replace(self, objective=objective)
 
     # The two steps of Lloyd's algorithm
 

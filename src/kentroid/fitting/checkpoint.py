@@ -18,7 +18,6 @@ from numpy.lib.npyio import NpzFile
 
 from kentroid._utils.files import PathLike, replacing
 from kentroid.algorithms.lloyd import Position, Run
-from kentroid.algorithms.search.constrained import is_constrained
 from kentroid.backends.validation import as_centers
 from kentroid.core import Data, Totals
 from kentroid.core.arrays import as_dense
@@ -36,9 +35,7 @@ class Checkpoint:
         self._done: list[Run] = []
         self._position: Position | None = None
         rows = data.spaced(64)
-        whole = (data.unconstrained() if is_constrained(data.objective) else data).assign(
-            rows[:1], once=True
-        )
+        whole = data.unconstrained().assign(rows[:1], once=True)
         data.forget()
         self._facts = {
             "format": _FORMAT,

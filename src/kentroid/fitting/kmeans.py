@@ -84,7 +84,7 @@ def _fit(
             raise ValueError(
                 "init cannot be an array while the number of clusters is to be chosen."
             )
-        k, swept, choice = chooser(_for_choosing(data), rng)
+        k, swept, choice = chooser(data.unconstrained(), rng)
         if is_constrained(data.objective):
             k, swept = _allowed_k(data, max(k, data.objective.update.n_fixed)), None
         settings = replace(settings, n_clusters=k)
@@ -102,15 +102,6 @@ def _fit(
         balanced(data, run.centers, settings.balance, rng) if settings.balance else run.centers
     )
     return replace(finish(problem, centers, run.n_iter, run.converged), choice=choice)
-
-
-def _for_choosing(data: Data) -> Data:
-    """k is chosen by the rows alone, though without any that are trimmed."""
-    if isinstance(data.objective.assignment, Limited):
-        return data.unconstrained()
-    return replace(
-        data, objective=replace(data.objective, update=data.objective.update.unconstrained())
-    )
 
 
 def _allowed_k(data: Data, k: int) -> int:
@@ -135,11 +126,7 @@ def _best_run(
         if settings.is_plain:
             seen = data if settings.has_given_centers else rough_inliers(data, k, rng)
             first = beside_fixed(start, data.objective)
-            run = lloyd.run(
-                data,
-                first(seen.unconstrained() if is_constrained(seen.objective) else seen, k, rng),
-                rule,
-            )
+            run = lloyd.run(data, first(seen.unconstrained(), k, rng), rule)
         else:
             run = search(data, k, start, effort, rule, rng)
         best = run if best is None else _better(best, run)

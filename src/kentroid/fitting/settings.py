@@ -62,15 +62,12 @@ class Settings:
         return SizeLimits(self.min_size, self.max_size) if is_set else None
 
     def decisive(self, budget: int) -> dict[str, Any]:
-        """What a result depends on. The fields after `memory` count only where they are set."""
-        values = vars(self) | {"device": None, "memory": budget}
-        names = list(values)
-        unset = [name for name in names[names.index("memory") + 1 :] if values[name] is None]
-        unset += ["balance"] * (not self.balance)
-        listed = {
-            name: np.asarray(values[name]).tolist() for name in names[names.index("memory") + 1 :]
-        }
-        return {name: value for name, value in (values | listed).items() if name not in unset}
+        """What a result depends on. Options that 0.1.0 lacked count only where they are set."""
+        values = vars(self) | {"device": None, "memory": budget, "balance": self.balance or None}
+        for name in "balance", "min_size", "max_size", "fixed":
+            if (value := values.pop(name)) is not None:
+                values[name] = np.asarray(value).tolist()
+        return values
 
     def require_room(self, n_columns: int) -> None:
         k = int(self.n_clusters)

@@ -71,6 +71,9 @@ class Limited(Nearest):
                 self.low, self.high = self.low.round(), self.high.round()
         self.restart(np.zeros(k))
 
+    def unconstrained(self) -> Nearest:
+        return Nearest()
+
     def restart(self, prices: np.ndarray) -> None:
         self.prices, self._labels = prices, None
 

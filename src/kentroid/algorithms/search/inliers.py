@@ -1,7 +1,5 @@
 """For a trimmed fit, the rows that seeding and search may spend centres on."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from kentroid.algorithms import lloyd
@@ -25,9 +23,7 @@ def rough_inliers(data: Data, k: int, rng: np.random.Generator) -> Data:
     """
     if not isinstance(data.objective.assignment, Trimmed):
         return data
-    data = replace(
-        data, objective=replace(data.objective, update=data.objective.update.unconstrained())
-    )
+    data = data.unconstrained()
     data = summary(data, k, rng) if data.runner.has_expensive_passes else data
     run = lloyd.run(data, random_rows(data, k, rng), lloyd.Rule(max_iter=1))
     return inliers(data, run.centers)

@@ -6,9 +6,9 @@ from kentroid._utils import threads
 from kentroid.backends.cpu.grouped import GroupedShard
 from kentroid.backends.cpu.kernels import moves
 from kentroid.backends.cpu.kernels.moves import CLASSES, LISTED
-from kentroid.backends.cpu.kernels.quantizing import TILE_ROWS, Centers
+from kentroid.backends.cpu.kernels.quantizing import TILE_ROWS
 from kentroid.backends.cpu.points import only_shard
-from kentroid.backends.cpu.quantized import empty_batch, place, unplaced_centers
+from kentroid.backends.cpu.quantized import empty_batch, place, unplaced_in_order
 from kentroid.backends.cpu.rows import Rows, aligned, round_up
 from kentroid.backends.cpu.shard import MemoryShard, no_labels
 from kentroid.backends.cpu.sums import RunningSums
@@ -29,7 +29,7 @@ class _Shortlists:
 
     def __init__(self, shard: MemoryShard, centers: np.ndarray) -> None:
         self.shard, self.rows, (k, d) = shard, shard.rows, centers.shape
-        self.placed = _room_for(k, d)
+        self.placed = unplaced_in_order(k, d, CLASSES)
         self.labels, self.lists = (
             no_labels(self.rows, k),
             aligned((shard.n_rows, LISTED), np.uint32),
@@ -46,12 +46,8 @@ class _Shortlists:
             _list_nearest(self.rows, centers, self.lists)
 
 
-def _room_for(k: int, d: int) -> Centers:
-    return unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, CLASSES), d)
-
-
 def _list_nearest(rows: Rows, centers: np.ndarray, lists: np.ndarray) -> None:
-    (k, d), placed = centers.shape, _room_for(*centers.shape)
+    (k, d), placed = centers.shape, unplaced_in_order(len(centers), centers.shape[1], CLASSES)
     place(placed, centers, rows)
     scratches = [empty_batch(TILE_ROWS, len(placed.label_of), d) for _ in range(rows.threads)]
     threads.run(

@@ -34,10 +34,8 @@ _START_ROWS, _START_VALUES = 2048, 2**18
 # Swaps move one centre at a time, so for more centres breathing is quicker. A projection to 32 axes
 # keeps only about that many clusters apart.
 _SWAP_K, _PROJECTED_SWAP_K = 256, 40
-_GPU_SWAP_K, _GPU_SWAP_ROWS = (
-    64,
-    2048,
-)  # beyond, swaps on the host take longer than a GPU's whole fit
+# Beyond both, swaps on the host take longer than a GPU's whole fit.
+_GPU_SWAP_K, _GPU_SWAP_ROWS = 64, 2048
 _CHEAP_ROWS = 8192  # with few centres, breathing on all of them costs next to nothing
 _MOVE_COLUMNS = 8  # in fewer, few rows are nearly as close to a second centre
 _MOVE_ROWS_PER_CENTER = 512  # in larger clusters one row barely moves the mean

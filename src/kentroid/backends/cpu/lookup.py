@@ -16,7 +16,7 @@ from .kernels.quantizing import TILE_ROWS
 from .kernels.screening import MAX_COLUMNS
 from .kernels.simd import LANES
 from .pool import as_panels
-from .quantized import empty_batch, place, unplaced_centers
+from .quantized import empty_batch, place, unplaced_in_order
 from .rows import Rows, aligned, round_up
 
 _TASK_WORK = 30_000  # nanoseconds
@@ -159,12 +159,10 @@ class DenseLookup:
     def _round(self, rows: Rows) -> quantizing.Centers:
         if self._rounded is None:
             k, d = self.centers.shape
-            rounded = unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, CLASS_STEP), d)
+            rounded = unplaced_in_order(k, d, CLASS_STEP)
             place(rounded, self.centers, rows)
-            self._coarsest, self._rounded = (
-                int(np.lexsort([rounded.norms[:k], rounded.steps[:k]])[-1]),
-                rounded,
-            )
+            self._coarsest = int(np.lexsort([rounded.norms[:k], rounded.steps[:k]])[-1])
+            self._rounded = rounded
         return self._rounded
 
     def _plant(self, rows: Rows) -> bool:

@@ -25,6 +25,11 @@ def unplaced_centers(slot_of: np.ndarray, slots: int, d: int) -> quantizing.Cent
     )
 
 
+def unplaced_in_order(k: int, d: int, multiple: int) -> quantizing.Centers:
+    """Each centre's slot is its label."""
+    return unplaced_centers(np.arange(k, dtype=np.uint32), round_up(k, multiple), d)
+
+
 def place(centers: quantizing.Centers, moved: np.ndarray, rows: Rows) -> None:
     shape = 1, round_up(moved.shape[1], FLOATS)
     values = [

@@ -39,6 +39,10 @@ class Nearest:
     ) -> list[Totals]:
         return runner.map(shards, lambda shard: shard.assign(centers, once), effect="assigns")
 
+    def unconstrained(self) -> "Nearest":
+        """For any number of centres."""
+        return self
+
 
 class Means:
     """The update step: each centre goes to the mean of its rows."""
